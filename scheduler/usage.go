@@ -1,0 +1,65 @@
+package scheduler
+
+import (
+	"maps"
+	"time"
+
+	"github.com/gamelan-dataflow/gamelan/lineage"
+)
+
+// partitionUsage is what one partition added to its stage's usage, kept so that
+// it can be taken out if the block is withdrawn. It is a [lineage.Usage]
+// without the maps, which would be most of the scheduler's memory.
+type partitionUsage struct {
+	time       time.Duration
+	spillBytes int64
+	rows       []tally[lineage.OperatorID]
+	counters   []tally[string]
+}
+
+type tally[K comparable] struct {
+	key K
+	n   int64
+}
+
+func flatten(u lineage.Usage) partitionUsage {
+	return partitionUsage{time: u.Time, spillBytes: u.SpillBytes, rows: tallies(u.Rows), counters: tallies(u.Counters)}
+}
+
+func tallies[K comparable](counts map[K]int64) []tally[K] {
+	list := make([]tally[K], 0, len(counts))
+	for key, n := range counts {
+		list = append(list, tally[K]{key, n})
+	}
+	return list
+}
+
+func addTallies[K comparable](sum map[K]int64, list []tally[K], sign int64) map[K]int64 {
+	if sum == nil && len(list) > 0 {
+		sum = make(map[K]int64, len(list))
+	}
+	for _, t := range list {
+		sum[t.key] += sign * t.n
+	}
+	return sum
+}
+
+// count adds a winner to the stage's usage, or with a sign of -1 takes it out.
+func (st *stage) count(r *record, sign int64) {
+	st.usage.Rows += sign * r.block.Digest.Rows
+	st.usage.Bytes += sign * r.block.Bytes
+	st.usage.RawBytes += sign * r.block.RawBytes
+	u := &st.usage.Usage
+	u.Time += time.Duration(sign) * r.usage.time
+	u.SpillBytes += sign * r.usage.spillBytes
+	u.Rows = addTallies(u.Rows, r.usage.rows, sign)
+	u.Counters = addTallies(u.Counters, r.usage.counters, sign)
+}
+
+// usageSoFar returns a copy that later tasks do not change.
+func (st *stage) usageSoFar() lineage.StageUsage {
+	u := st.usage
+	u.Usage.Rows = maps.Clone(u.Usage.Rows)
+	u.Usage.Counters = maps.Clone(u.Usage.Counters)
+	return u
+}
