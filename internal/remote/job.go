@@ -1,0 +1,274 @@
+package remote
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/gamelan-dataflow/gamelan/internal/blob"
+	"github.com/gamelan-dataflow/gamelan/internal/transport"
+	"github.com/gamelan-dataflow/gamelan/internal/wire"
+	"github.com/gamelan-dataflow/gamelan/lineage"
+)
+
+const closeTimeout = 6 * time.Second
+
+// JobSpec describes a run to the cluster.
+type JobSpec struct {
+	ID    lineage.JobID // up to 128 letters, digits, '.', '_' and '-'
+	Name  string
+	Setup []byte // opaque, and given to every executor
+	Dir   string // executors start in this folder where it exists
+}
+
+// Job is a run that is open on a cluster.
+type Job struct {
+	client  *Client
+	id      lineage.JobID
+	puts    atomic.Uint64
+	release context.CancelFunc
+	holders sync.WaitGroup
+}
+
+// Open ships the running binary and registers a job, which stays open until
+// [Job.Close] or until this process is gone, whatever becomes of ctx.
+func (c *Client) Open(ctx context.Context, spec JobSpec) (*Job, error) {
+	if err := wire.CheckName("the job's id", string(spec.ID)); err != nil {
+		return nil, err
+	}
+	sum, err := binarySum()
+	if err != nil {
+		return nil, fmt.Errorf("reading this program to send it to the cluster: %w", err)
+	}
+	setup := newParcel(spec.Setup)
+	request := &wire.Job{Id: string(spec.ID), Name: []byte(spec.Name), BinarySha256: sum, Setup: setup.payload, Dir: []byte(spec.Dir)}
+	if _, err := c.Workers(ctx); err != nil {
+		return nil, err
+	}
+
+	j := &Job{client: c, id: spec.ID}
+	var held context.Context
+	held, j.release = context.WithCancel(context.WithoutCancel(ctx))
+	j.holders.Go(func() { c.masters.Watch(held) })
+	err = c.insist(ctx, func(ctx context.Context, leader *grpc.ClientConn) error {
+		if err := uploadBinary(ctx, leader, sum); err != nil {
+			return err
+		}
+		if err := setup.upload(ctx, leader); err != nil {
+			return err
+		}
+		_, err := wire.NewMasterClient(leader).OpenJob(ctx, request)
+		return err
+	})
+	if err != nil {
+		j.release()
+		j.holders.Wait()
+		return nil, err
+	}
+	j.holders.Go(func() { j.hold(held) })
+	return j, nil
+}
+
+// hold shows whichever master leads that the driver is alive.
+func (j *Job) hold(ctx context.Context) {
+	for {
+		err := j.client.masters.Call(ctx, func(ctx context.Context, leader *grpc.ClientConn) error {
+			_, err := wire.NewMasterClient(leader).HoldJob(ctx, &wire.JobRef{Job: string(j.id)})
+			return err
+		})
+		if err == nil || !transport.Sleep(ctx, 4*retryPause) {
+			return
+		}
+	}
+}
+
+// Run appends entries to the job's journal and runs a step, as one command of
+// the masters' log. Repeating the last step gives its result again. If
+// progress is not nil, it is called now and then on the caller's goroutine.
+//
+// A failure of the step's tasks is in the result. An error means that the job
+// cannot go on here, as when the cluster is gone or has no worker for long.
+func (j *Job) Run(ctx context.Context, entries []lineage.Entry, step lineage.Step, progress func(done, total int)) (lineage.StepResult, error) {
+	entryBytes, entryErr := proto.Marshal(wire.NewEntries(entries))
+	stepBytes, stepErr := proto.Marshal(wire.NewStep(step))
+	if err := errors.Join(entryErr, stepErr); err != nil {
+		return lineage.StepResult{}, err
+	}
+	journal, plan := newParcel(entryBytes), newParcel(stepBytes)
+	request := &wire.StepRequest{
+		Job: string(j.id), Step: plan.payload,
+		Journal: &wire.JournalPart{Count: int64(len(entries)), Entries: journal.payload},
+	}
+	var encoded []byte
+	err := j.client.insist(ctx, func(ctx context.Context, leader *grpc.ClientConn) error {
+		for _, p := range []parcel{journal, plan} {
+			if err := p.upload(ctx, leader); err != nil {
+				return err
+			}
+		}
+		payload, err := runStep(ctx, leader, request, progress)
+		if err == nil {
+			encoded, err = blob.Download(ctx, leader, payload)
+		}
+		return err
+	})
+	if err != nil {
+		return lineage.StepResult{}, err
+	}
+	var result wire.StepResult
+	err = proto.Unmarshal(encoded, &result)
+	return result.Lineage(), err
+}
+
+func runStep(ctx context.Context, leader *grpc.ClientConn, request *wire.StepRequest, progress func(done, total int)) (*wire.Payload, error) {
+	stream, err := wire.NewMasterClient(leader).RunStep(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	for {
+		update, err := stream.Recv()
+		if err != nil {
+			return nil, err
+		}
+		if update.Result != nil {
+			return update.Result, nil
+		}
+		if progress != nil {
+			progress(int(update.Done), int(update.Total))
+		}
+	}
+}
+
+// Fetch reads spans straight from the worker that holds them: what
+// shuffle.Store.Send writes for each, one after another. All bytes that were
+// sent before an error are delivered before it.
+func (j *Job) Fetch(ctx context.Context, holder lineage.WorkerID, spans []lineage.Span) (io.ReadCloser, error) {
+	if !j.client.peers.knows(holder) {
+		if _, err := j.workers(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return j.client.peers.fetch(ctx, j.id, holder, spans)
+}
+
+// Put copies a block's file to a live worker, taking them in turn. If that one
+// is unreachable and file is an [io.Seeker], it tries the others.
+func (j *Job) Put(ctx context.Context, id lineage.BlockID, file io.Reader) (lineage.WorkerID, error) {
+	workers, err := j.workers(ctx)
+	if err != nil {
+		return "", err
+	}
+	err = errors.New("the cluster has no live worker; `gamelan status` lists them")
+	first := int(j.puts.Add(1))
+	for i := range workers {
+		worker := workers[(first+i)%len(workers)].ID
+		sent := &countingReader{Reader: file}
+		if err = j.client.peers.put(ctx, j.id, worker, id, sent); err == nil {
+			return worker, nil
+		}
+		if !errors.Is(err, ErrUnreachable) || !sent.rewind() {
+			break
+		}
+	}
+	return "", err
+}
+
+// workers is [Client.Workers] with an open job's patience.
+func (j *Job) workers(ctx context.Context) (workers []Worker, err error) {
+	err = j.client.insist(ctx, func(ctx context.Context, _ *grpc.ClientConn) (err error) {
+		workers, err = j.client.Workers(ctx)
+		return err
+	})
+	return workers, err
+}
+
+// Close ends the job, which succeeded if failure is empty. It returns within
+// a few seconds, once the job's executors are dead on the workers that answer.
+// The job's blocks are deleted.
+func (j *Job) Close(failure string) error {
+	defer j.holders.Wait()
+	defer j.release()
+	return j.client.query(context.Background(), closeTimeout, func(ctx context.Context, leader *grpc.ClientConn) error {
+		_, err := wire.NewMasterClient(leader).CloseJob(ctx, &wire.JobEnd{Job: string(j.id), Failure: []byte(failure)})
+		return err
+	})
+}
+
+type countingReader struct {
+	io.Reader
+	count int64
+}
+
+func (r *countingReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	r.count += int64(n)
+	return n, err
+}
+
+// rewind reports whether it could give back all that was read.
+func (r *countingReader) rewind() bool {
+	if seeker, ok := r.Reader.(io.Seeker); ok {
+		_, err := seeker.Seek(-r.count, io.SeekCurrent)
+		return err == nil
+	}
+	return r.count == 0
+}
+
+// parcel is a payload together with its bytes.
+type parcel struct {
+	payload *wire.Payload
+	data    []byte
+}
+
+func newParcel(data []byte) parcel { return parcel{blob.Pack(data), data} }
+
+func (p parcel) upload(ctx context.Context, leader *grpc.ClientConn) error {
+	if p.payload.Sha256 == nil {
+		return nil
+	}
+	return blob.Upload(ctx, leader, p.payload.Sha256, bytes.NewReader(p.data))
+}
+
+// openBinary opens the running program. On Linux that works even after its
+// file was rebuilt or deleted.
+func openBinary() (*os.File, error) {
+	if runtime.GOOS == "linux" {
+		return os.Open("/proc/self/exe")
+	}
+	path, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	return os.Open(path)
+}
+
+var binarySum = sync.OnceValues(func() ([]byte, error) {
+	binary, err := openBinary()
+	if err != nil {
+		return nil, err
+	}
+	defer binary.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, binary)
+	return hash.Sum(nil), err
+})
+
+func uploadBinary(ctx context.Context, leader *grpc.ClientConn, sum []byte) error {
+	binary, err := openBinary()
+	if err != nil {
+		return err
+	}
+	defer binary.Close()
+	return blob.Upload(ctx, leader, sum, binary)
+}

@@ -1,0 +1,32 @@
+// Package wire owns the messages that a cluster's processes exchange and that
+// masters keep on disk, and their conversion to and from package lineage.
+//
+// It is an engine part, not offered to users: it may change in any release.
+package wire
+
+//go:generate protoc --go_out=. --go_opt=paths=source_relative --go-grpc_out=. --go-grpc_opt=paths=source_relative plan.proto cluster.proto state.proto
+
+import (
+	"fmt"
+	"regexp"
+)
+
+// ExecutorVariable is set in the environment of a process that a worker has
+// started. Its value is ExecutorProtocol, and the process inherits a socket
+// as ExecutorDescriptor.
+const (
+	ExecutorVariable   = "GAMELAN_EXECUTOR"
+	ExecutorProtocol   = "1"
+	ExecutorDescriptor = 3
+)
+
+var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
+
+// CheckName refuses the name of a job or a node unless it is safe as the name
+// of a file.
+func CheckName(what, name string) error {
+	if !validName.MatchString(name) {
+		return fmt.Errorf("%s %q is not valid: use up to 128 letters, digits, '.', '_' and '-', starting with a letter or digit", what, name)
+	}
+	return nil
+}
