@@ -75,12 +75,12 @@ func (t *task) setExists(exists bool) {
 // for the task's inputs, and so lengthens j.dirty. Demand is raised everywhere
 // before it is lowered anywhere, so that nothing is aborted and then needed.
 func (j *job) settle() {
-	for i := 0; i < len(j.dirty); i++ {
+	for i := 0; i < len(j.dirty); i++ { //nolint:intrange // the list grows meanwhile
 		if t := j.dirty[i]; !t.pending && t.needed() {
 			t.startPending()
 		}
 	}
-	for i := 0; i < len(j.dirty); i++ {
+	for i := 0; i < len(j.dirty); i++ { //nolint:intrange // the list grows meanwhile
 		if t := j.dirty[i]; t.pending && !t.needed() {
 			t.stopPending()
 		}

@@ -43,17 +43,25 @@ func (t *task) reconcile(digest lineage.Digest) bool {
 	if !digest.SameRows(old.block.Digest) {
 		change = everything
 	}
-	// If an unchecked block differs, so may its inputs, and with them blocks
-	// that seem to have nothing to do with it.
-	if change&(old.used|t.stage.used) != 0 || change == everything && (t.final() || old.unchecked) {
-		return t.diverge(change, "the first ones had been used")
+	const (
+		tooLate   = "the first ones had been used"
+		uncertain = "it is not known which blocks were made from the first ones"
+	)
+	switch {
+	case change&(old.used|t.stage.used) != 0, change == everything && t.final():
+		return t.diverge(change, tooLate)
+	case change == everything && old.unchecked:
+		return t.diverge(change, uncertain)
 	}
 	affected := t.descendants(change)
 	for _, d := range affected {
-		if d.final() {
-			return t.diverge(change, "the first ones had been used")
-		}
-		if d.made != nil && d.trouble != nil && d.trouble.redos+1 >= maxRedos {
+		switch {
+		case d.made == nil:
+		case d.final():
+			return t.diverge(change, tooLate)
+		case d.made.unchecked:
+			return t.diverge(change, uncertain)
+		case d.trouble != nil && d.trouble.redos+1 >= maxRedos:
 			return t.diverge(change, fmt.Sprintf("%s has been computed from them %d times", d.stage.Name, maxRedos))
 		}
 	}
@@ -103,7 +111,7 @@ func (t *task) descendants(change aspect) []*task {
 		}
 	}
 	follow(t, change)
-	for i := 0; i < len(found.items); i++ {
+	for i := 0; i < len(found.items); i++ { //nolint:intrange // the list grows meanwhile
 		follow(found.items[i], everything)
 	}
 	return found.items

@@ -31,7 +31,7 @@ type job struct {
 	droppable set[*stage] // for sweep
 
 	restored bool // and no step has been opened since
-	gaps     bool // some record is unchecked
+	gaps     bool // some block on record was made from one that is not
 }
 
 // before gives the next slot to the job that has the fewest, and among equals

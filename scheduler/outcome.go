@@ -89,7 +89,7 @@ func (s *Scheduler) newRecord(outcome lineage.Outcome) *record {
 // inherit lets r stand in for a block with the same rows. What was counted
 // for the old one stays counted.
 func (r *record) inherit(old *record) {
-	r.usage, r.handed, r.used, r.unchecked = old.usage, old.handed, old.used, old.unchecked
+	r.usage, r.handed, r.used = old.usage, old.handed, old.used
 }
 
 func (s *Scheduler) failed(a *attempt, f *lineage.Failure) {

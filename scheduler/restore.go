@@ -19,6 +19,7 @@ func (j *job) adopt(blocks []lineage.Block) {
 		r := j.scheduler.newRecord(lineage.Outcome{Block: b})
 		if t.made != nil {
 			r.inherit(t.made)
+			r.unchecked = t.made.unchecked
 		}
 		t.install(r)
 		adopted = append(adopted, t)
@@ -42,20 +43,45 @@ func (t *task) install(r *record) {
 	t.stage.considerDrop()
 }
 
-// findGaps marks the installed tasks that read blocks which are not on record.
+// findGaps marks the installed tasks that read a block which is not on record,
+// or, in a log, one of a later attempt than their own. That one may have been
+// checked against the block that they read, but the log does not say so.
 func (j *job) findGaps(installed []*task) {
+	last := map[*stage]lineage.Attempt{}
 	for _, t := range installed {
 		gap := false
+		var latest lineage.Attempt
 		for _, e := range t.stage.inputs {
-			gap = gap || !e.narrow() && e.from.made < len(e.from.tasks)
+			if !e.narrow() {
+				if _, ok := last[e.from]; !ok {
+					last[e.from] = e.from.lastAttempt()
+				}
+				gap = gap || e.from.made < len(e.from.tasks)
+				latest = max(latest, last[e.from])
+			}
 			for source := range e.sources(t) {
 				gap = gap || source.made == nil
+				latest = max(latest, source.winner())
 			}
 		}
-		if gap {
-			t.made.unchecked, j.gaps = true, true
-		}
+		j.gaps = j.gaps || gap
+		t.made.unchecked = t.made.unchecked || gap || j.restored && latest > t.winner()
 	}
+}
+
+// winner is the attempt that is on record for the task, or zero.
+func (t *task) winner() lineage.Attempt {
+	if t.made == nil {
+		return 0
+	}
+	return t.made.block.ID.Attempt
+}
+
+func (st *stage) lastAttempt() (last lineage.Attempt) {
+	for p := range st.tasks {
+		last = max(last, st.tasks[p].winner())
+	}
+	return last
 }
 
 // restore rebuilds a job. A log may hold steps that were refused, so what does

@@ -29,7 +29,8 @@ type Scheduler struct {
 
 // New returns a scheduler without workers or jobs. Attempts and the versions
 // of lists carry the epoch in their upper half, so schedulers with different
-// epochs never hand out the same one.
+// epochs never hand out the same one. A scheduler that restores jobs needs a
+// higher epoch than those whose blocks it restores or adopts.
 func New(epoch uint32) *Scheduler {
 	start := counter(epoch) << 32
 	return &Scheduler{

@@ -66,9 +66,13 @@ type record struct {
 	usage partitionUsage
 	since lineage.Attempt // the last attempt to start before the block existed
 
-	handed    bool   // to the driver, as a result
-	used      aspect // by consumers that are forgotten
-	unchecked bool   // made elsewhere, from blocks whose digests are unknown
+	handed bool   // to the driver, as a result
+	used   aspect // by consumers that are forgotten
+
+	// unchecked marks a block that may stem from other rows than its inputs
+	// have on record, as when it was adopted without them. If it is replaced,
+	// nothing tells which of its siblings must go with it.
+	unchecked bool
 }
 
 // edge is a [lineage.Input] with its two ends. It is narrow unless its reach
