@@ -18,7 +18,7 @@ type sliceHeader struct {
 // never is always false, which the compiler cannot know; sink is therefore never assigned.
 var (
 	never bool
-	sink  any
+	sink  any //nolint:unused // exists only for escape analysis to see an assignment
 )
 
 // address returns v without making *v escape, which would cost callers an allocation a row. This is sound because
