@@ -37,7 +37,7 @@ type Executor struct {
 	mu      sync.Mutex
 	changed sync.Cond
 	journal []lineage.Entry // the entries that the replay has yet to read
-	waiting []order         // tasks not yet started, in order of position
+	waiting []order         // tasks not yet started, in order of arrival
 	cancels map[lineage.BlockID]context.CancelFunc
 }
 
@@ -58,6 +58,9 @@ func Attach() (*Executor, error) {
 		return nil, fmt.Errorf("the worker speaks protocol %q and this program %q: build the job with the cluster's release of Gamelan", protocol, wire.ExecutorProtocol)
 	}
 	syscall.CloseOnExec(wire.ExecutorDescriptor)
+	if err := syscall.SetNonblock(wire.ExecutorDescriptor, true); err != nil {
+		return nil, fmt.Errorf("%s is set, but no worker started this process: %w", wire.ExecutorVariable, err)
+	}
 	e := &Executor{
 		pipe:    transport.NewPipe(os.NewFile(wire.ExecutorDescriptor, "worker")),
 		cancels: map[lineage.BlockID]context.CancelFunc{},

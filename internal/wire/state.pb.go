@@ -27,7 +27,7 @@ const (
 type Command struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Version       uint32                 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
-	Epoch         uint32                 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"` // it is void unless it was logged in this term
+	Epoch         uint32                 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"` // it is void if another epoch has begun since
 	Changes       []*Change              `protobuf:"bytes,3,rep,name=changes,proto3" json:"changes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -95,6 +95,7 @@ type Change struct {
 	//	*Change_Decided
 	//	*Change_Answered
 	//	*Change_Closed
+	//	*Change_Began
 	Kind          isChange_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -200,6 +201,15 @@ func (x *Change) GetClosed() *JobEnd {
 	return nil
 }
 
+func (x *Change) GetBegan() *Empty {
+	if x != nil {
+		if x, ok := x.Kind.(*Change_Began); ok {
+			return x.Began
+		}
+	}
+	return nil
+}
+
 type isChange_Kind interface {
 	isChange_Kind()
 }
@@ -232,6 +242,10 @@ type Change_Closed struct {
 	Closed *JobEnd `protobuf:"bytes,7,opt,name=closed,proto3,oneof"`
 }
 
+type Change_Began struct {
+	Began *Empty `protobuf:"bytes,8,opt,name=began,proto3,oneof"` // the next epoch, by a new leader
+}
+
 func (*Change_Joined) isChange_Kind() {}
 
 func (*Change_Lost) isChange_Kind() {}
@@ -245,6 +259,8 @@ func (*Change_Decided) isChange_Kind() {}
 func (*Change_Answered) isChange_Kind() {}
 
 func (*Change_Closed) isChange_Kind() {}
+
+func (*Change_Began) isChange_Kind() {}
 
 type JobPayload struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -430,6 +446,7 @@ type State struct {
 	Workers       map[string]*WorkerStatus `protobuf:"bytes,2,rep,name=workers,proto3" json:"workers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"` // the last incarnation of each name
 	Jobs          map[string]*JobState     `protobuf:"bytes,3,rep,name=jobs,proto3" json:"jobs,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`       // the open ones
 	Ended         []*JobEnd                `protobuf:"bytes,4,rep,name=ended,proto3" json:"ended,omitempty"`                                                                               // the most recent, oldest first
+	Epoch         uint32                   `protobuf:"varint,5,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -490,6 +507,13 @@ func (x *State) GetEnded() []*JobEnd {
 		return x.Ended
 	}
 	return nil
+}
+
+func (x *State) GetEpoch() uint32 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
 }
 
 type JobState struct {
@@ -644,7 +668,7 @@ const file_state_proto_rawDesc = "" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12,\n" +
-	"\achanges\x18\x03 \x03(\v2\x12.gamelan.v1.ChangeR\achanges\"\xd0\x02\n" +
+	"\achanges\x18\x03 \x03(\v2\x12.gamelan.v1.ChangeR\achanges\"\xfb\x02\n" +
 	"\x06Change\x12,\n" +
 	"\x06joined\x18\x01 \x01(\v2\x12.gamelan.v1.WorkerH\x00R\x06joined\x12\x14\n" +
 	"\x04lost\x18\x02 \x01(\tH\x00R\x04lost\x12)\n" +
@@ -652,7 +676,8 @@ const file_state_proto_rawDesc = "" +
 	"\tsubmitted\x18\x04 \x01(\v2\x17.gamelan.v1.StepRequestH\x00R\tsubmitted\x122\n" +
 	"\adecided\x18\x05 \x01(\v2\x16.gamelan.v1.JobPayloadH\x00R\adecided\x124\n" +
 	"\banswered\x18\x06 \x01(\v2\x16.gamelan.v1.JobPayloadH\x00R\banswered\x12,\n" +
-	"\x06closed\x18\a \x01(\v2\x12.gamelan.v1.JobEndH\x00R\x06closedB\x06\n" +
+	"\x06closed\x18\a \x01(\v2\x12.gamelan.v1.JobEndH\x00R\x06closed\x12)\n" +
+	"\x05began\x18\b \x01(\v2\x11.gamelan.v1.EmptyH\x00R\x05beganB\x06\n" +
 	"\x04kind\"M\n" +
 	"\n" +
 	"JobPayload\x12\x10\n" +
@@ -663,12 +688,13 @@ const file_state_proto_rawDesc = "" +
 	"\adiscard\x18\x02 \x01(\v2\x13.gamelan.v1.BlockIDH\x00R\adiscardB\x06\n" +
 	"\x04kind\"?\n" +
 	"\tDecisions\x122\n" +
-	"\tdecisions\x18\x01 \x03(\v2\x14.gamelan.v1.DecisionR\tdecisions\"\xdb\x02\n" +
+	"\tdecisions\x18\x01 \x03(\v2\x14.gamelan.v1.DecisionR\tdecisions\"\xf1\x02\n" +
 	"\x05State\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x128\n" +
 	"\aworkers\x18\x02 \x03(\v2\x1e.gamelan.v1.State.WorkersEntryR\aworkers\x12/\n" +
 	"\x04jobs\x18\x03 \x03(\v2\x1b.gamelan.v1.State.JobsEntryR\x04jobs\x12(\n" +
-	"\x05ended\x18\x04 \x03(\v2\x12.gamelan.v1.JobEndR\x05ended\x1aT\n" +
+	"\x05ended\x18\x04 \x03(\v2\x12.gamelan.v1.JobEndR\x05ended\x12\x14\n" +
+	"\x05epoch\x18\x05 \x01(\rR\x05epoch\x1aT\n" +
 	"\fWorkersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
 	"\x05value\x18\x02 \x01(\v2\x18.gamelan.v1.WorkerStatusR\x05value:\x028\x01\x1aM\n" +
@@ -712,10 +738,11 @@ var file_state_proto_goTypes = []any{
 	(*Job)(nil),          // 11: gamelan.v1.Job
 	(*StepRequest)(nil),  // 12: gamelan.v1.StepRequest
 	(*JobEnd)(nil),       // 13: gamelan.v1.JobEnd
-	(*Payload)(nil),      // 14: gamelan.v1.Payload
-	(*Outcome)(nil),      // 15: gamelan.v1.Outcome
-	(*BlockID)(nil),      // 16: gamelan.v1.BlockID
-	(*WorkerStatus)(nil), // 17: gamelan.v1.WorkerStatus
+	(*Empty)(nil),        // 14: gamelan.v1.Empty
+	(*Payload)(nil),      // 15: gamelan.v1.Payload
+	(*Outcome)(nil),      // 16: gamelan.v1.Outcome
+	(*BlockID)(nil),      // 17: gamelan.v1.BlockID
+	(*WorkerStatus)(nil), // 18: gamelan.v1.WorkerStatus
 }
 var file_state_proto_depIdxs = []int32{
 	1,  // 0: gamelan.v1.Command.changes:type_name -> gamelan.v1.Change
@@ -725,25 +752,26 @@ var file_state_proto_depIdxs = []int32{
 	2,  // 4: gamelan.v1.Change.decided:type_name -> gamelan.v1.JobPayload
 	2,  // 5: gamelan.v1.Change.answered:type_name -> gamelan.v1.JobPayload
 	13, // 6: gamelan.v1.Change.closed:type_name -> gamelan.v1.JobEnd
-	14, // 7: gamelan.v1.JobPayload.payload:type_name -> gamelan.v1.Payload
-	15, // 8: gamelan.v1.Decision.keep:type_name -> gamelan.v1.Outcome
-	16, // 9: gamelan.v1.Decision.discard:type_name -> gamelan.v1.BlockID
-	3,  // 10: gamelan.v1.Decisions.decisions:type_name -> gamelan.v1.Decision
-	8,  // 11: gamelan.v1.State.workers:type_name -> gamelan.v1.State.WorkersEntry
-	9,  // 12: gamelan.v1.State.jobs:type_name -> gamelan.v1.State.JobsEntry
-	13, // 13: gamelan.v1.State.ended:type_name -> gamelan.v1.JobEnd
-	11, // 14: gamelan.v1.JobState.job:type_name -> gamelan.v1.Job
-	7,  // 15: gamelan.v1.JobState.history:type_name -> gamelan.v1.JobRecord
-	14, // 16: gamelan.v1.JobState.result:type_name -> gamelan.v1.Payload
-	12, // 17: gamelan.v1.JobRecord.submitted:type_name -> gamelan.v1.StepRequest
-	14, // 18: gamelan.v1.JobRecord.decided:type_name -> gamelan.v1.Payload
-	17, // 19: gamelan.v1.State.WorkersEntry.value:type_name -> gamelan.v1.WorkerStatus
-	6,  // 20: gamelan.v1.State.JobsEntry.value:type_name -> gamelan.v1.JobState
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	14, // 7: gamelan.v1.Change.began:type_name -> gamelan.v1.Empty
+	15, // 8: gamelan.v1.JobPayload.payload:type_name -> gamelan.v1.Payload
+	16, // 9: gamelan.v1.Decision.keep:type_name -> gamelan.v1.Outcome
+	17, // 10: gamelan.v1.Decision.discard:type_name -> gamelan.v1.BlockID
+	3,  // 11: gamelan.v1.Decisions.decisions:type_name -> gamelan.v1.Decision
+	8,  // 12: gamelan.v1.State.workers:type_name -> gamelan.v1.State.WorkersEntry
+	9,  // 13: gamelan.v1.State.jobs:type_name -> gamelan.v1.State.JobsEntry
+	13, // 14: gamelan.v1.State.ended:type_name -> gamelan.v1.JobEnd
+	11, // 15: gamelan.v1.JobState.job:type_name -> gamelan.v1.Job
+	7,  // 16: gamelan.v1.JobState.history:type_name -> gamelan.v1.JobRecord
+	15, // 17: gamelan.v1.JobState.result:type_name -> gamelan.v1.Payload
+	12, // 18: gamelan.v1.JobRecord.submitted:type_name -> gamelan.v1.StepRequest
+	15, // 19: gamelan.v1.JobRecord.decided:type_name -> gamelan.v1.Payload
+	18, // 20: gamelan.v1.State.WorkersEntry.value:type_name -> gamelan.v1.WorkerStatus
+	6,  // 21: gamelan.v1.State.JobsEntry.value:type_name -> gamelan.v1.JobState
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_state_proto_init() }
@@ -761,6 +789,7 @@ func file_state_proto_init() {
 		(*Change_Decided)(nil),
 		(*Change_Answered)(nil),
 		(*Change_Closed)(nil),
+		(*Change_Began)(nil),
 	}
 	file_state_proto_msgTypes[3].OneofWrappers = []any{
 		(*Decision_Keep)(nil),

@@ -1,0 +1,84 @@
+// Package cli owns the commands of the gamelan tool: their flags, their output
+// and their exit statuses.
+//
+// The flags and JSON output are offered to users. The package is an engine
+// part, and may change in any release.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+	"github.com/dustin/go-humanize"
+)
+
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+type commands struct {
+	Cluster struct {
+		Up upCommand `cmd:"" help:"Run a cluster on this machine until interrupted."`
+	} `cmd:"" help:"Manage a cluster."`
+	Status statusCommand `cmd:"" help:"List a cluster's masters and workers."`
+	Submit submitCommand `cmd:"" help:"Build a job if need be, and run it on a cluster."`
+	Master masterCommand `cmd:"" help:"Run one master."`
+	Worker workerCommand `cmd:"" help:"Run one worker."`
+}
+
+// Gamelan runs the gamelan tool, and exits.
+func Gamelan() { run("gamelan", "Runs and inspects Gamelan clusters and their jobs.", new(commands)) }
+
+// Master runs one master, and exits.
+func Master() { run("gamelan-master", "Runs one master of a Gamelan cluster.", new(masterCommand)) }
+
+// Worker runs one worker, and exits.
+func Worker() { run("gamelan-worker", "Runs one worker of a Gamelan cluster.", new(workerCommand)) }
+
+func run[Grammar any](name, description string, grammar *Grammar) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	parser := kong.Must(grammar, kong.Name(name), kong.Description(description),
+		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(slog.New(slog.NewTextHandler(os.Stderr, nil))))
+	command, err := parser.Parse(os.Args[1:])
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\nRun `%s --help` for usage.\n", name, err, name)
+		os.Exit(exitUsage)
+	}
+	err = command.Run()
+	stop()
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
+		os.Exit(exitFailed)
+	}
+	os.Exit(0)
+}
+
+// clusterFlag belongs to every command that reaches a cluster.
+type clusterFlag struct {
+	Cluster string `required:"" env:"GAMELAN_CLUSTER" placeholder:"FILE" help:"The cluster's cluster.json."`
+}
+
+// capacityFlags say what a worker offers.
+type capacityFlags struct {
+	Slots  uint16 `placeholder:"N" help:"Tasks that a worker runs at once; default all cores."`
+	Memory size   `placeholder:"SIZE" help:"A worker's memory budget, such as 4GiB."`
+}
+
+// size is a number of bytes.
+type size int64
+
+func (s *size) UnmarshalText(text []byte) error {
+	n, err := humanize.ParseBytes(string(text))
+	if err != nil || n > math.MaxInt64 {
+		return fmt.Errorf("%q is not a size such as 256MiB", text)
+	}
+	*s = size(n)
+	return nil
+}

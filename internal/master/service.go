@@ -1,0 +1,138 @@
+package master
+
+import (
+	"context"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/gamelan-dataflow/gamelan/internal/transport"
+	"github.com/gamelan-dataflow/gamelan/internal/trust"
+	"github.com/gamelan-dataflow/gamelan/internal/wire"
+	"github.com/gamelan-dataflow/gamelan/lineage"
+)
+
+const (
+	leadPatience  = 200 * time.Millisecond
+	peerPatience  = time.Second
+	probePatience = 6 * time.Second
+)
+
+var access = transport.Access{
+	wire.Master_Identify_FullMethodName: {trust.Client, trust.Worker, trust.Master},
+	wire.Master_Status_FullMethodName:   {trust.Client},
+	wire.Master_Unshared_FullMethodName: {trust.Client},
+	wire.Master_OpenJob_FullMethodName:  {trust.Client},
+	wire.Master_RunStep_FullMethodName:  {trust.Client},
+	wire.Master_CloseJob_FullMethodName: {trust.Client},
+	wire.Master_HoldJob_FullMethodName:  {trust.Client},
+	wire.Master_Serve_FullMethodName:    {trust.Worker},
+	wire.Blobs_Has_FullMethodName:       {trust.Client, trust.Master},
+	wire.Blobs_Put_FullMethodName:       {trust.Client, trust.Master},
+	wire.Blobs_Get_FullMethodName:       {trust.Client, trust.Worker, trust.Master},
+}
+
+// service passes calls to the reign.
+type service struct {
+	wire.UnimplementedMasterServer
+	master *Master
+}
+
+func (s service) leading(do func(*reign) error) error {
+	if r, _ := s.master.current(); r != nil {
+		return do(r)
+	}
+	return errNotLeading
+}
+
+func (s service) Identify(ctx context.Context, request *wire.IdentifyRequest) (*wire.Identity, error) {
+	r, crowned := s.master.current()
+	if r == nil && request.AwaitLead {
+		select {
+		case <-crowned:
+			r, _ = s.master.current()
+		case <-time.After(leadPatience):
+		case <-ctx.Done():
+		}
+	}
+	identity := &wire.Identity{Pid: int64(os.Getpid())}
+	if r != nil {
+		identity.Epoch = r.epoch
+	} else if address, id := s.master.raft.LeaderWithID(); string(id) != s.master.name {
+		identity.LeaderAddress = string(address)
+	}
+	return identity, nil
+}
+
+func (s service) Status(ctx context.Context, request *wire.StatusRequest) (*wire.ClusterStatus, error) {
+	cluster := new(wire.ClusterStatus)
+	err := s.leading(func(r *reign) error {
+		cluster.Workers = r.workerStatus()
+		if s.master.raft.VerifyLeader().Error() != nil {
+			return errNotLeading
+		}
+		return nil
+	})
+	if err != nil || request.WorkersOnly {
+		return cluster, err
+	}
+	var probes sync.WaitGroup
+	defer probes.Wait()
+	for _, server := range s.master.servers() {
+		status := &wire.MasterStatus{Id: string(server.ID), Address: string(server.Address)}
+		cluster.Masters = append(cluster.Masters, status)
+		if server.ID == raft.ServerID(s.master.name) {
+			status.Address, status.Pid, status.Leader, status.Alive = s.master.address, int64(os.Getpid()), true, true
+		} else {
+			probes.Go(func() { status.Pid, status.Alive = s.probe(ctx, status.Address) })
+		}
+	}
+	return cluster, nil
+}
+
+// probe asks another master whether it is there.
+func (s service) probe(ctx context.Context, address string) (pid int64, alive bool) {
+	ctx, cancel := context.WithTimeout(ctx, peerPatience)
+	defer cancel()
+	if peer, err := s.master.blobs.peers.Get(address); err == nil {
+		if identity, err := wire.NewMasterClient(peer).Identify(ctx, &wire.IdentifyRequest{}); err == nil {
+			return identity.Pid, true
+		}
+	}
+	return int64(s.master.gossip.MasterPID(address)), false
+}
+
+func (s service) Unshared(ctx context.Context, request *wire.UnsharedRequest) (*wire.WorkerIDs, error) {
+	reply := new(wire.WorkerIDs)
+	return reply, s.leading(func(r *reign) error {
+		workers, err := r.ask(ctx, probePatience, func(question uint64) *wire.Order {
+			return &wire.Order{Kind: &wire.Order_Probe{Probe: &wire.Probe{Question: question, Path: request.Path}}}
+		})
+		for _, id := range workers {
+			reply.Ids = append(reply.Ids, string(id))
+		}
+		return err
+	})
+}
+
+func (s service) OpenJob(ctx context.Context, spec *wire.Job) (*wire.Empty, error) {
+	return &wire.Empty{}, s.leading(func(r *reign) error { return r.openJob(ctx, spec) })
+}
+
+func (s service) RunStep(request *wire.StepRequest, stream wire.Master_RunStepServer) error {
+	return s.leading(func(r *reign) error { return r.runStep(request, stream) })
+}
+
+func (s service) HoldJob(ctx context.Context, ref *wire.JobRef) (*wire.Empty, error) {
+	return &wire.Empty{}, s.leading(func(r *reign) error { return r.holdJob(ctx, lineage.JobID(ref.Job)) })
+}
+
+func (s service) CloseJob(ctx context.Context, end *wire.JobEnd) (*wire.Empty, error) {
+	return &wire.Empty{}, s.leading(func(r *reign) error { return r.closeJob(ctx, end) })
+}
+
+func (s service) Serve(stream wire.Master_ServeServer) error {
+	return s.leading(func(r *reign) error { return r.serve(stream) })
+}

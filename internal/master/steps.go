@@ -1,0 +1,118 @@
+package master
+
+import (
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/gamelan-dataflow/gamelan/internal/wire"
+	"github.com/gamelan-dataflow/gamelan/lineage"
+	"github.com/gamelan-dataflow/gamelan/scheduler"
+)
+
+const progressInterval = 100 * time.Millisecond
+
+// step is a job's last step.
+type step struct {
+	seq   int
+	ended chan struct{}
+
+	// These are set before ended is closed, and the result is filled in before
+	// logged is.
+	result *wire.JobPayload
+	logged <-chan struct{}
+}
+
+func newStep(seq int) *step { return &step{seq: seq, ended: make(chan struct{})} }
+
+func (s *step) open() bool { return s != nil && s.result == nil }
+
+func (s *step) answer(result *wire.JobPayload, logged <-chan struct{}) {
+	s.result, s.logged = result, logged
+	close(s.ended)
+}
+
+func (r *reign) runStep(request *wire.StepRequest, stream wire.Master_RunStepServer) error {
+	ctx := stream.Context()
+	if request.Journal == nil || request.Journal.Count < 0 {
+		return status.Error(codes.InvalidArgument, "a step must say how many entries it adds to the journal")
+	}
+	if err := r.master.blobs.admit(request.Journal.Entries, request.Step); err != nil {
+		return err
+	}
+	var plan wire.Step
+	if err := r.master.blobs.unpack(ctx, request.Step, &plan); err != nil {
+		return err
+	}
+	j, s, err := r.submit(request, plan.Lineage())
+	if err != nil {
+		return err
+	}
+	ticker := time.NewTicker(progressInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-s.ended:
+			if err := r.await(ctx, s.logged); err != nil {
+				return err
+			}
+			return stream.Send(&wire.StepUpdate{Result: s.result.Payload})
+		case <-ticker.C:
+			if update := r.progress(j); update.Total > 0 {
+				if err := stream.Send(update); err != nil {
+					return err
+				}
+			}
+		case <-j.closed:
+			return errClosed(request.Job, j.failure)
+		case <-ctx.Done():
+			return status.FromContextError(ctx.Err()).Err()
+		case <-r.ctx.Done():
+			return errNotLeading
+		}
+	}
+}
+
+// submit opens a job's next step, or returns the last if that is asked for
+// again. Tasks start before the step is logged: if it never is, the driver
+// repeats it, and no worker keeps an executor from one leader to the next.
+func (r *reign) submit(request *wire.StepRequest, plan lineage.Step) (*job, *step, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	j := r.jobs[lineage.JobID(request.Job)]
+	if j == nil {
+		return nil, nil, errClosed(request.Job, string(r.master.state.end(request.Job).GetFailure()))
+	}
+	next := 1
+	if j.step != nil {
+		if plan.Seq == j.step.seq {
+			return j, j.step, nil
+		}
+		next = j.step.seq + 1
+	}
+	if j.step.open() {
+		return nil, nil, status.Errorf(codes.FailedPrecondition, "job %s sent step %d while step %d is open", j.id, plan.Seq, j.step.seq)
+	}
+	if plan.Seq != next {
+		return nil, nil, status.Errorf(codes.FailedPrecondition, "job %s sent step %d where step %d is next", j.id, plan.Seq, next)
+	}
+	entries := j.entries + int(request.Journal.Count)
+	for _, stage := range plan.Stages {
+		if stage.Action < 0 || stage.Action > entries {
+			return nil, nil, status.Errorf(codes.InvalidArgument, "stage %d runs at position %d of a journal of %d entries", stage.ID, stage.Action, entries)
+		}
+	}
+	j.append(request.Journal)
+	j.step = newStep(plan.Seq)
+	r.recorder.record(&wire.Change{Kind: &wire.Change_Submitted{Submitted: request}})
+	r.feed(scheduler.StepSubmitted{Job: j.id, Step: plan})
+	return j, j.step, nil
+}
+
+func (r *reign) progress(j *job) *wire.StepUpdate {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	done, total := r.scheduler.Progress(j.id)
+	return &wire.StepUpdate{Done: int64(done), Total: int64(total)}
+}

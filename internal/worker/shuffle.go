@@ -1,0 +1,87 @@
+package worker
+
+import (
+	"context"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/gamelan-dataflow/gamelan/internal/transport"
+	"github.com/gamelan-dataflow/gamelan/internal/trust"
+	"github.com/gamelan-dataflow/gamelan/internal/wire"
+)
+
+const openPatience = 5 * time.Second
+
+var access = transport.Access{
+	wire.Shuffle_Fetch_FullMethodName:  {trust.Client, trust.Executor},
+	wire.Shuffle_Import_FullMethodName: {trust.Client},
+}
+
+// shuffleService serves blocks to executors and drivers.
+type shuffleService struct {
+	wire.UnimplementedShuffleServer
+	worker  string
+	scratch *scratch
+}
+
+func (s *shuffleService) check(ctx context.Context, worker, job string) error {
+	if caller := transport.Caller(ctx); caller.Role == trust.Executor && caller.Name != job {
+		return status.Errorf(codes.PermissionDenied, "the credentials of job %s are not good for job %s", caller.Name, job)
+	}
+	if worker != s.worker {
+		return status.Errorf(codes.Unavailable, "worker %s has taken its place", s.worker)
+	}
+	return nil
+}
+
+func (s *shuffleService) Fetch(request *wire.FetchRequest, stream wire.Shuffle_FetchServer) error {
+	if err := s.check(stream.Context(), request.Worker, request.Job); err != nil {
+		return err
+	}
+	store := s.scratch.find(request.Job)
+	if store == nil {
+		return status.Errorf(codes.DataLoss, "job %s is not open here", request.Job)
+	}
+	out := transport.NewChunkWriter(stream)
+	for _, span := range request.Spans {
+		if err := store.Send(out, span.Lineage()); err != nil {
+			// The reader tells which span failed by how far it got.
+			if err := out.Flush(); err != nil {
+				return err
+			}
+			return status.Errorf(codes.DataLoss, "cannot read block %v: %v", span.Block.Lineage(), err)
+		}
+	}
+	return out.Flush()
+}
+
+func (s *shuffleService) Import(stream wire.Shuffle_ImportServer) error {
+	first, err := stream.Recv()
+	if err != nil {
+		return err
+	}
+	var request wire.ImportRequest
+	if err := proto.Unmarshal(first.Data, &request); err != nil {
+		return status.Error(codes.InvalidArgument, err.Error())
+	}
+	if err := s.check(stream.Context(), request.Worker, request.Job); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(stream.Context(), openPatience)
+	defer cancel()
+	store := s.scratch.await(ctx, request.Job)
+	if store == nil {
+		return status.Errorf(codes.Unavailable, "job %s is not open here", request.Job)
+	}
+	err = store.Import(request.Block.Lineage(), transport.NewChunkReader(stream))
+	if err == nil && s.scratch.find(request.Job) == nil {
+		err = store.Close() // The import may have made a closed job's folder again.
+	}
+	if err != nil {
+		return status.Errorf(codes.DataLoss, "cannot store block %v: %v", request.Block.Lineage(), err)
+	}
+	return stream.SendAndClose(&wire.Empty{})
+}
