@@ -141,27 +141,25 @@ func (c *Client) query(ctx context.Context, timeout time.Duration, do call) erro
 
 // insist makes a call that rides out elections and restarts of the masters.
 func (c *Client) insist(ctx context.Context, do call) error {
-	var since time.Time
-	warned := false
-	for {
+	answered, led := time.Now(), time.Now() // when a master last did so
+	for warned := false; ; {
+		began := time.Now()
 		err := c.masters.Call(ctx, do)
-		patience := masterPatience
 		switch {
 		case errors.Is(err, transport.ErrLeaderLost):
-			since = time.Now()
+			// A leader that keeps turning the call away at once is as good as none.
+			if answered = time.Now(); answered.Sub(began) > queryTimeout {
+				led = answered
+			}
 		case errors.Is(err, transport.ErrNoQuorum):
-			patience = quorumPatience
-			if !warned {
+			if answered = time.Now(); !warned {
 				slog.Warn("waiting for the cluster", "reason", err)
 				warned = true
 			}
 		case !errors.Is(err, transport.ErrNoMaster):
 			return plain(err)
 		}
-		if since.IsZero() {
-			since = time.Now()
-		}
-		if time.Since(since) > patience {
+		if time.Since(answered) > masterPatience || time.Since(led) > quorumPatience {
 			return err
 		}
 		if !transport.Sleep(ctx, retryPause) {
