@@ -27,24 +27,41 @@ import (
 
 const patience = time.Minute
 
+const tool = "github.com/gamelan-dataflow/gamelan/cmd/gamelan"
+
 // gamelan has Go build the tool, and say where in its build cache it is. All
 // test processes share that file, and Go deletes it in time.
 var gamelan = sync.OnceValues(func() (string, error) {
-	// The run that links the tool names a temporary file; the next, the cache.
-	for range 2 {
-		cmd := exec.Command("go", "run", "-exec=echo", "github.com/gamelan-dataflow/gamelan/cmd/gamelan")
-		var stderr bytes.Buffer
-		cmd.Dir, cmd.Stderr = sourceDir, &stderr
-		out, err := cmd.Output()
-		if err != nil {
-			return "", fmt.Errorf("building gamelan: %w\n%s", err, &stderr)
+	// Go does not reuse a test's result once a folder that it read has changed.
+	sources, err := goCommand("list", "-deps", "-f", "{{if and .Module .Module.Main}}{{.Dir}}{{end}}", tool)
+	if err != nil {
+		return "", err
+	}
+	for dir := range strings.SplitSeq(sources, "\n") {
+		if _, err := os.ReadDir(dir); err != nil {
+			return "", err
 		}
-		if path, err := exec.LookPath(strings.TrimSpace(string(out))); err == nil {
-			return path, nil
+	}
+	// The run that links the tool names a temporary file; the next, the cache.
+	for range 3 {
+		path, err := goCommand("run", "-exec=echo", tool)
+		if _, statErr := os.Stat(path); err != nil || statErr == nil {
+			return path, err
 		}
 	}
 	return "", errors.New("building gamelan left no program in Go's build cache")
 })
+
+func goCommand(args ...string) (string, error) {
+	cmd := exec.Command("go", args...)
+	var stderr bytes.Buffer
+	cmd.Dir, cmd.Stderr = sourceDir, &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
+	}
+	return strings.TrimSpace(string(out)), nil
+}
 
 // sourceDir is in the module, wherever a test goes later.
 var sourceDir, _ = os.Getwd()

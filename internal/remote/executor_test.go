@@ -193,7 +193,7 @@ func readRows(stream io.Reader) (rows []byte, err error) {
 	frames, err := shuffle.ReadStream(stream)
 	for err == nil {
 		var data []byte
-		if data, _, err = frames.Next(false); err == io.EOF {
+		if data, _, err = frames.Next(false); errors.Is(err, io.EOF) {
 			return rows, nil
 		}
 		rows = append(rows, data...)

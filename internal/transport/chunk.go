@@ -110,7 +110,7 @@ func (w *ChunkWriter) ReadFrom(r io.Reader) (written int64, err error) {
 		n, err := r.Read(room)
 		w.filled(n)
 		written += int64(n)
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return written, nil
 		} else if err != nil {
 			return written, err
