@@ -50,7 +50,7 @@ func newExchange[P Keyed[K, V], K, V any](parent *Node[P], to Layout) *exchange[
 func describeExchange[K, V any](parent *Operator, to Layout) *exchange[K, V] {
 	op := addShuffle(Edge{From: parent}, reflect.TypeFor[V](), to.Partitions)
 	op.Exchange = &Route{To: to}
-	return &exchange[K, V]{Operator: op, keys: keyCodecOf[K](op), values: codecOf[V](op)}
+	return &exchange[K, V]{Operator: op, keys: KeyCodecOf[K](op), values: codecOf[V](op)}
 }
 
 // addShuffle adds an operator that stores its parent's rows in segments. The

@@ -192,8 +192,8 @@ func codecOf[T any](op *Operator) *codec.Codec[T] {
 	return c
 }
 
-// keyCodecOf is codecOf for a type of key.
-func keyCodecOf[K any](op *Operator) *codec.Key[K] {
+// KeyCodecOf returns the codec of an operator's keys, or refuses the operator.
+func KeyCodecOf[K any](op *Operator) *codec.Key[K] {
 	c, err := codec.KeyFor[K]()
 	op.Refuse(err)
 	return c

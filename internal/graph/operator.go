@@ -91,6 +91,12 @@ type Scheme int64
 // Hashed is the scheme of [shuffle.Partition].
 const Hashed Scheme = 1
 
+var schemes atomic.Int64
+
+// NewScheme returns a scheme that equals no other in this process. Only the
+// driver's planner compares them, so a replay need not get the same one.
+func NewScheme() Scheme { return Hashed + Scheme(schemes.Add(1)) }
+
 // Matches reports whether l puts keys where other does, if both hold.
 func (l Layout) Matches(other Layout) bool {
 	return l.Scheme != 0 && l.Scheme == other.Scheme && l.Partitions == other.Partitions
@@ -109,21 +115,12 @@ type Route struct {
 
 // Graph numbers the operators of one run.
 type Graph struct {
-	mu      sync.Mutex
-	next    lineage.OperatorID
-	fresh   []lineage.Operator
-	schemes Scheme
+	mu    sync.Mutex
+	next  lineage.OperatorID
+	fresh []lineage.Operator
 
 	frozen atomic.Bool
 	breach atomic.Pointer[lineage.Failure]
-}
-
-// NewScheme returns a scheme that equals no other.
-func (g *Graph) NewScheme() Scheme {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.schemes++
-	return Hashed + g.schemes
 }
 
 // Fresh returns the operators that were made since it was last called.

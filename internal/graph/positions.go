@@ -28,12 +28,13 @@ func Repartition[T any](parent *Node[T], label Label, n int) *Node[T] {
 	return node
 }
 
-// Split stores each row in the branch that route names, and returns one node
-// for each branch. route runs once a row, however many actions use them.
-func Split[T any](parent *Node[T], labels []Label, route func(T) (int, error)) []*Node[T] {
-	routed := addShuffle(Edge{From: parent.Operator}, reflect.TypeFor[T](), len(labels))
+// Split stores each row in the branch that its partition's router picks, and
+// returns one node for each branch. A row is routed once, however many actions
+// use them. positional says that its branch depends on its place.
+func Split[T any](parent *Node[T], labels []Label, positional bool, router func(partition int) func(T) (int, error)) []*Node[T] {
+	routed := addShuffle(Edge{From: parent.Operator, Positional: positional}, reflect.TypeFor[T](), len(labels))
 	routed.Write = func(t *Task, partition int, w *shuffle.Writer) {
-		enc := newEncoder(t, routed, parent.Codec)
+		enc, route := newEncoder(t, routed, parent.Codec), router(partition)
 		parent.Each(t, partition, func(row T) {
 			branch, err := route(row)
 			t.Check(routed, err)
@@ -157,4 +158,20 @@ func Cartesian[L, R, U any](left *Node[L], right *Node[R], label Label, fn func(
 		spool.Reset()
 	}
 	return n
+}
+
+// Limit keeps the first n rows of each partition, and computes no more.
+func Limit[T any](parent *Node[T], label Label, n int64) *Node[T] {
+	node := Narrow[T](parent.Operator, label)
+	node.Compute = func(t *Task, partition int, emit func(T)) {
+		left := n
+		if left > 0 {
+			parent.Until(t, partition, func(row T) bool {
+				emit(row)
+				left--
+				return left > 0
+			})
+		}
+	}
+	return node
 }

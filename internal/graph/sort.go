@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"reflect"
+	"slices"
 
 	"github.com/gamelan-dataflow/gamelan/internal/codec"
 	"github.com/gamelan-dataflow/gamelan/lineage"
@@ -69,6 +70,37 @@ func SortWithin[T any](parent *Node[T], label Label, order *Order[T]) *Node[T] {
 		n.emitValues(t, t.sorted(n.Operator, sorter), emit)
 	}
 	return n
+}
+
+// Least keeps the first n rows that a stable sort of each partition would give.
+func Least[T any](parent *Node[T], label Label, n int, order *Order[T]) *Node[T] {
+	node := Narrow[T](parent.Operator, label)
+	node.Refuse(order.err)
+	node.Compute = func(t *Task, partition int, emit func(T)) {
+		type ranked struct{ rank, row []byte }
+		var best []ranked
+		trimmed := false
+		trim := func() {
+			slices.SortStableFunc(best, func(a, b ranked) int { return bytes.Compare(a.rank, b.rank) })
+			best, trimmed = best[:min(n, len(best))], true
+		}
+		rankOf, enc := order.ranker(t, node.Operator), newEncoder(t, node.Operator, parent.Codec)
+		parent.Each(t, partition, func(row T) {
+			rank := rankOf(row)
+			if n == 0 || trimmed && bytes.Compare(rank, best[n-1].rank) >= 0 {
+				return
+			}
+			if best = append(best, ranked{bytes.Clone(rank), bytes.Clone(enc.encode(row))}); len(best)/2 >= n {
+				trim()
+			}
+		})
+		trim()
+		rows := newDecoder(t, node.Operator, node.Codec)
+		for _, b := range best {
+			emit(rows.decode(b.row))
+		}
+	}
+	return node
 }
 
 // Sort sorts all rows, stably, into ranges of about equal size. It has three

@@ -1,0 +1,36 @@
+export CGO_ENABLED = 0
+
+LINT_VERSION = v2.15.0
+LINT = .tools/golangci-lint-$(LINT_VERSION)
+
+.PHONY: build demo test test-race test-large lint bench
+
+build:
+	go build -o bin/gamelan ./cmd/gamelan
+	go build -o bin/gamelan-master ./cmd/master
+	go build -o bin/gamelan-worker ./cmd/worker
+	go build -o bin/examples/ ./examples/...
+
+demo: build
+	@examples/demo.sh
+
+test:
+	go test $(TEST_FLAGS) ./...
+
+# The race detector needs a C compiler. It also checks the uses of unsafe.
+test-race:
+	CGO_ENABLED=1 go test -race $(TEST_FLAGS) ./internal/codec ./shuffle ./internal/storage ./rdd/...
+
+# These need about 20 GB of disk, and several minutes.
+test-large:
+	go test -tags large -timeout 60m -count 1 -v -run Large ./e2e
+
+lint: $(LINT)
+	$(LINT) run --build-tags large
+
+$(LINT):
+	GOBIN=$(CURDIR)/.tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	mv .tools/golangci-lint $@
+
+bench: build
+	go run ./bench $(BENCH_FLAGS)

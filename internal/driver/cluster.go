@@ -1,0 +1,142 @@
+package driver
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"runtime"
+
+	"github.com/gamelan-dataflow/gamelan/crossplan"
+	"github.com/gamelan-dataflow/gamelan/internal/executor"
+	"github.com/gamelan-dataflow/gamelan/internal/remote"
+	"github.com/gamelan-dataflow/gamelan/lineage"
+)
+
+// Seconds before a cluster's first task runs: shipping the binary and starting
+// executors for a run's first action, and a round trip for later ones.
+const (
+	coldStart = 0.5
+	warmStart = 0.02
+)
+
+// cluster is a run's link to the cluster, made when it is first needed.
+type cluster struct {
+	run     *Run
+	client  *remote.Client
+	job     *remote.Job
+	blocks  *executor.Blocks
+	share   int64  // the least that any worker can give a task
+	refusal string // why the cluster was given up for this run
+}
+
+// bestOffer is what no cluster could better.
+func (c *cluster) bestOffer() crossplan.Offer {
+	offer := crossplan.Offer{Slots: math.MaxInt, Rate: crossplan.ClusterRate, Startup: coldStart}
+	if c.job != nil {
+		offer.Startup = warmStart
+	}
+	return offer
+}
+
+// offer asks the cluster what it can do now.
+func (c *cluster) offer() crossplan.Offer {
+	config, offer := c.run.config, c.bestOffer()
+	if config.Cluster == "" {
+		offer.Refusal = "no cluster is given: pass --cluster or set GAMELAN_CLUSTER"
+		return offer
+	}
+	if c.refusal == "" {
+		var err error
+		if offer.Slots, err = c.freeCores(); err != nil {
+			c.refusal = err.Error()
+			if config.Platform == "" && c.run.ctx.Err() == nil {
+				config.Warn(c.refusal + "; running locally")
+			}
+		}
+	}
+	offer.Refusal = c.refusal
+	return offer
+}
+
+func (c *cluster) freeCores() (int, error) {
+	if call := c.run.journal.overflow; call != "" {
+		return 0, fmt.Errorf("the results that executors would replay passed the limit of %d MiB with %s; "+
+			"keep large results in datasets, or write them to files", JournalLimit>>20, call)
+	}
+	if c.client == nil {
+		var err error
+		if c.client, err = remote.Dial(c.run.config.Cluster); err != nil {
+			return 0, err
+		}
+	}
+	workers, err := c.client.Workers(c.run.ctx)
+	if err != nil {
+		return 0, err
+	}
+	c.share = maxShare
+	var hosts []crossplan.Worker
+	for _, w := range workers {
+		if w.OS != runtime.GOOS || w.Arch != runtime.GOARCH {
+			return 0, fmt.Errorf("this program is built for %s/%s, and worker %s runs %s/%s", runtime.GOOS, runtime.GOARCH, w.ID, w.OS, w.Arch)
+		}
+		c.share = min(c.share, share(w.Memory, w.Slots))
+		hosts = append(hosts, crossplan.Worker{Host: w.Host, Cores: w.Cores, Slots: w.Slots, Running: w.Running})
+	}
+	return crossplan.FreeCores(hosts), nil
+}
+
+// open registers the job, unless that has been done.
+func (c *cluster) open() (err error) {
+	if c.job == nil {
+		if c.job, err = c.client.Open(c.run.ctx, c.run.config.Job); err == nil {
+			c.blocks = &executor.Blocks{Checkpoints: c.run.checkpoints, Fetch: c.job.Fetch}
+		}
+	}
+	return err
+}
+
+// requireShared fails unless every worker sees a folder that the driver made.
+func (c *cluster) requireShared(dir, what string) error {
+	without, err := c.client.Unshared(c.run.ctx, dir)
+	if err == nil && len(without) > 0 {
+		err = fmt.Errorf("worker %s does not see %s; %s must be on a disk that the driver and every worker share", without[0], dir, what)
+	}
+	return err
+}
+
+// upload copies a block of the local engine to a worker.
+func (c *cluster) upload(b lineage.Block) (lineage.Block, error) {
+	if b.Worker == "" {
+		return b, nil
+	}
+	r, w := io.Pipe()
+	exported := make(chan error)
+	go func() {
+		err := c.run.local.blocks.Store.Export(w, b.ID)
+		w.CloseWithError(err)
+		exported <- err
+	}()
+	var err error
+	b.Worker, err = c.job.Put(c.run.ctx, b.ID, r)
+	r.Close()
+	if exportErr := <-exported; !errors.Is(exportErr, io.ErrClosedPipe) {
+		err = errors.Join(err, exportErr)
+	}
+	return b, err
+}
+
+func (c *cluster) close(cause error) {
+	if c.job != nil {
+		failure := ""
+		if cause != nil {
+			failure = cause.Error()
+		}
+		if err := c.job.Close(failure); err != nil && cause == nil {
+			c.run.config.Warn(fmt.Sprintf("closing the job on the cluster: %v", err))
+		}
+	}
+	if c.client != nil {
+		c.client.Close()
+	}
+}

@@ -1,0 +1,120 @@
+package driver
+
+import (
+	"slices"
+
+	"github.com/gamelan-dataflow/gamelan/crossplan"
+	"github.com/gamelan-dataflow/gamelan/internal/callsite"
+	"github.com/gamelan-dataflow/gamelan/internal/graph"
+	"github.com/gamelan-dataflow/gamelan/internal/remote"
+	"github.com/gamelan-dataflow/gamelan/internal/report"
+	"github.com/gamelan-dataflow/gamelan/lineage"
+)
+
+// ledger gathers a run's report.
+type ledger struct {
+	report *report.Report
+	stages []*stage
+
+	// One call may make several operators. They share an entry in the report,
+	// which has the figures of the last.
+	entries map[lineage.OperatorID]*report.Operator
+}
+
+func newLedger(job remote.JobSpec) ledger {
+	return ledger{report: report.New(job.Name, job.ID), entries: map[lineage.OperatorID]*report.Operator{}}
+}
+
+// action records an action, and those of its operators, parents first, that
+// are new.
+func (l *ledger) action(call callsite.Call, on crossplan.Platform, placement crossplan.Placement, ops []*graph.Operator) *report.Action {
+	fresh := slices.DeleteFunc(slices.Clone(ops), func(op *graph.Operator) bool { return l.entries[op.ID] != nil })
+	first := len(l.report.Operators)
+	for _, op := range slices.Backward(fresh) {
+		entry := l.entries[op.ID]
+		if entry == nil {
+			entry = &report.Operator{
+				ID: op.ID, Kind: op.Kind, Name: op.Name, Site: op.Site, Parents: []lineage.OperatorID{},
+				Action: len(l.report.Actions), Platform: placement.On[op.ID], Partitions: op.Partitions, EstimatedBytes: op.Estimate,
+			}
+			l.entries[op.ID], l.report.Operators = entry, append(l.report.Operators, entry)
+		}
+		for _, edge := range op.Edges {
+			if from := edge.From; l.entries[from.ID] == nil && from.Kind == op.Kind && from.Site == op.Site && from.Name == "" {
+				l.entries[from.ID] = entry
+			}
+		}
+	}
+	for _, op := range fresh {
+		entry := l.entries[op.ID]
+		for _, id := range op.Parents {
+			if parent := l.entries[id]; parent != entry && !slices.Contains(entry.Parents, parent.ID) {
+				entry.Parents = append(entry.Parents, parent.ID)
+			}
+		}
+	}
+	slices.SortFunc(l.report.Operators[first:], func(a, b *report.Operator) int { return int(a.ID - b.ID) })
+
+	if !slices.Contains(l.report.Platforms, on) {
+		l.report.Platforms = append(l.report.Platforms, on)
+	}
+	action := &report.Action{Kind: call.Func, Site: call.Site, Platform: on, Reason: placement.Reason, EstimatedSeconds: placement.Seconds}
+	l.report.Actions = append(l.report.Actions, action)
+	return action
+}
+
+func (l *ledger) note(op *graph.Operator, note string) { l.entries[op.ID].Note = note }
+
+// finish adds up the stages.
+func (l *ledger) finish() *report.Report {
+	out := l.report
+	shuffled := map[lineage.StageID]bool{}
+	for _, s := range l.stages {
+		for i, in := range s.Inputs {
+			if in.Reach == lineage.All && s.inputs[i].life == graph.Shuffled {
+				shuffled[in.Stage] = true
+			}
+		}
+	}
+	for _, s := range l.stages {
+		usage := s.first()
+		entry := &report.Stage{
+			ID: s.ID, Name: s.Name, Output: output(s, shuffled[s.ID]), Platform: s.storedOn[0], Partitions: s.Partitions,
+			Tasks: usage.Tasks, TasksRerun: usage.Reruns, Rows: usage.Rows, Bytes: usage.Bytes, RawBytes: usage.RawBytes,
+			SpillBytes: usage.Usage.SpillBytes, Seconds: usage.Usage.Time.Seconds(),
+		}
+		for platform, elsewhere := range s.usage {
+			if platform != entry.Platform {
+				entry.Tasks, entry.TasksRerun = entry.Tasks+elsewhere.Tasks, entry.TasksRerun+elsewhere.Tasks
+			}
+		}
+		out.Stages = append(out.Stages, entry)
+		out.Tasks += entry.Tasks
+		out.TasksRerun += entry.TasksRerun
+		out.SpillBytes += entry.SpillBytes
+		if shuffled[s.ID] {
+			out.ShuffleBytes += entry.Bytes
+			out.ShuffleRawBytes += entry.RawBytes
+		}
+		for id, rows := range usage.Usage.Rows {
+			if op := l.entries[id]; op != nil && op.ID == id {
+				op.Rows += rows
+			}
+		}
+	}
+	return out
+}
+
+func output(s *stage, shuffled bool) string {
+	switch {
+	case s.Result:
+		return "result"
+	case shuffled:
+		return "shuffle"
+	case s.life == graph.Cached:
+		return "cache"
+	case s.life == graph.Checkpointed:
+		return "checkpoint"
+	}
+	return "shared"
+}

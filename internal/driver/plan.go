@@ -1,0 +1,152 @@
+package driver
+
+import (
+	"slices"
+
+	"github.com/gamelan-dataflow/gamelan/internal/graph"
+	"github.com/gamelan-dataflow/gamelan/lineage"
+)
+
+// stageFor returns the stage that stores an operator's output, planning it if
+// there is none.
+func (a *Action) stageFor(op *graph.Operator) (*stage, error) {
+	if s := a.table.stored[op.ID]; s != nil {
+		return s, nil
+	}
+	return a.plan(op, false)
+}
+
+// plan makes a stage that ends in op, and the stages before it. Deciding how
+// to do a join may run some of those.
+func (a *Action) plan(op *graph.Operator, result bool) (*stage, error) {
+	b := &stageBuilder{action: a, index: map[*stage]int{}, stage: &stage{Stage: lineage.Stage{
+		Operator: op.ID, Name: op.String(), Action: a.position, Partitions: op.Partitions, Result: result,
+	}}}
+	walk := b.fuse
+	if result {
+		walk = b.reach
+	}
+	holders, err := walk(op, path{})
+	if err != nil {
+		return nil, err
+	}
+	b.Memory = max(minShare, a.share/int64(max(1, holders)))
+	a.add(b.stage, op)
+	return b.stage, nil
+}
+
+// stageBuilder walks back from a stage's last operator to its inputs.
+type stageBuilder struct {
+	*stage
+	action *Action
+	index  map[*stage]int // of each input
+}
+
+// path is how a stage's tasks come to an operator.
+type path struct {
+	all        bool
+	listed     bool   // otherwise each task needs its own partition
+	needs      []need // if listed
+	positional bool
+	broadcast  bool
+}
+
+type need struct{ task, partition int }
+
+// along extends a path over an edge.
+func (p path) along(edge graph.Edge, tasks int) path {
+	p.positional = p.positional || edge.Positional
+	if edge.Pick == nil {
+		return p
+	}
+	from := p.list(tasks)
+	p.listed, p.needs = true, nil
+	for _, n := range from {
+		for _, partition := range edge.Pick(n.partition) {
+			p.needs = append(p.needs, need{n.task, partition})
+		}
+	}
+	return p
+}
+
+func (p path) list(tasks int) []need {
+	if p.listed {
+		return p.needs
+	}
+	needs := make([]need, tasks)
+	for task := range needs {
+		needs[task] = need{task, task}
+	}
+	return needs
+}
+
+// reach takes in an operator: as an input if it is stored, and otherwise fused.
+// It returns how many shares of memory the fused operators hold at once.
+func (b *stageBuilder) reach(op *graph.Operator, p path) (holders int, err error) {
+	a := b.action
+	if a.table.stored[op.ID] == nil && !a.survey.mustStore(op) {
+		return b.fuse(op, p)
+	}
+	input, err := a.stageFor(op)
+	if err == nil {
+		b.read(input, p)
+	}
+	return 0, err
+}
+
+func (b *stageBuilder) fuse(op *graph.Operator, p path) (holders int, err error) {
+	var bypassed *graph.Operator
+	for _, edge := range op.Edges {
+		from, next := edge.From, p.along(edge, b.Partitions)
+		next.all = edge.All
+		if from.Exchange != nil {
+			var needless bool
+			if next.broadcast, needless, err = b.action.route(from); err != nil {
+				return 0, err
+			}
+			if next.broadcast {
+				bypassed = from.Exchange.Stream
+				b.action.run.ledger.note(op, "one side broadcast")
+			} else if needless || from == bypassed {
+				from, next.all = from.Edges[0].From, false
+			}
+		}
+		held, err := b.reach(from, next)
+		if err != nil {
+			return 0, err
+		}
+		holders = max(holders, held)
+	}
+	return holders + op.Holds, nil
+}
+
+// read makes a stage an input, or widens the input that it already is.
+func (b *stageBuilder) read(from *stage, p path) {
+	i, known := b.index[from]
+	if !known {
+		i, b.index[from] = len(b.Inputs), len(b.Inputs)
+		b.inputs = append(b.inputs, from)
+		b.Inputs = append(b.Inputs, lineage.Input{Stage: from.ID, Operator: from.Operator, Reach: lineage.Same, Broadcast: p.broadcast})
+	}
+	in := &b.Inputs[i]
+	in.Positional = in.Positional || p.positional
+	switch {
+	case p.all || in.Reach == lineage.All:
+		in.Reach, in.Partitions = lineage.All, nil
+	case p.listed || in.Reach == lineage.Listed:
+		needs := p.list(b.Partitions)
+		if in.Reach == lineage.Same {
+			in.Reach, in.Partitions = lineage.Listed, make([][]int, b.Partitions)
+			if known {
+				needs = slices.Concat(needs, path{}.list(b.Partitions))
+			}
+		}
+		for _, n := range needs {
+			in.Partitions[n.task] = append(in.Partitions[n.task], n.partition)
+		}
+		for task, partitions := range in.Partitions {
+			slices.Sort(partitions)
+			in.Partitions[task] = slices.Compact(partitions)
+		}
+	}
+}

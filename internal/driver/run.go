@@ -1,0 +1,170 @@
+// Package driver runs a job's actions: it places each, cuts its graph into
+// stages, and has the local engine or a cluster run them. It keeps the journal
+// and the report.
+//
+// It is an engine part, not offered to users: it may change in any release.
+package driver
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/gamelan-dataflow/gamelan/crossplan"
+	"github.com/gamelan-dataflow/gamelan/internal/executor"
+	"github.com/gamelan-dataflow/gamelan/internal/remote"
+	"github.com/gamelan-dataflow/gamelan/internal/report"
+	"github.com/gamelan-dataflow/gamelan/lineage"
+	"github.com/gamelan-dataflow/gamelan/shuffle"
+)
+
+// Config is what a run needs to know.
+type Config struct {
+	Job      remote.JobSpec
+	Settings executor.Settings
+
+	Engine     *Engine
+	ScratchDir string
+	Cluster    string             // the cluster's file, if there is one
+	Platform   crossplan.Platform // empty to let the planner choose
+	Warn       func(message string)
+}
+
+// Run is one run of a job. Only Progress is safe for concurrent use.
+type Run struct {
+	ctx         context.Context
+	config      Config
+	started     time.Time
+	checkpoints *shuffle.Store
+	local       *localJob
+	cluster     *cluster
+	journal     journal
+	stages      stageTable
+	ledger      ledger
+	steps       map[crossplan.Platform]int // submitted so far
+	counters    map[string]int64
+	broken      error // why no further action can run
+	stopped     bool
+
+	mu       sync.Mutex
+	progress Progress
+	polled   *localJob // to be asked for its progress, during a local step
+}
+
+// Progress is how far a run has come.
+type Progress struct {
+	Action      string // the one that is running, if any
+	Actions     int    // those that have ended
+	Done, Total int    // tasks of the running action that are known so far
+}
+
+// Start starts a run. It touches neither the disk nor the network.
+func Start(ctx context.Context, config Config) *Run {
+	r := &Run{
+		ctx: ctx, config: config, started: time.Now(),
+		checkpoints: shuffle.NewStore(config.Settings.CheckpointDir, nil),
+		stages:      newStageTable(),
+		ledger:      newLedger(config.Job),
+		steps:       map[crossplan.Platform]int{},
+		counters:    map[string]int64{},
+	}
+	r.cluster = &cluster{run: r}
+	r.journal.kept = config.Cluster != "" && config.Platform != crossplan.Local
+	return r
+}
+
+// Journals reports whether entries' values are wanted, for executors to replay.
+func (r *Run) Journals() bool { return r.journal.kept }
+
+// Record appends an entry to the journal.
+func (r *Run) Record(entry lineage.Entry) { r.journal.add(entry) }
+
+// Counters returns the users' counters, as of the last action that succeeded.
+func (r *Run) Counters() map[string]int64 { return maps.Clone(r.counters) }
+
+// Uncache frees a cached operator's blocks, and stops caching it.
+func (r *Run) Uncache(op lineage.OperatorID) { r.stages.uncache(op) }
+
+// Err says why the run cannot go on, if it cannot.
+func (r *Run) Err() error {
+	if r.broken == nil {
+		r.broken = context.Cause(r.ctx)
+	}
+	return r.broken
+}
+
+// Broken is the error that Err has returned, if any. Unlike Err, it does not
+// count a cancellation that came after the job's last call.
+func (r *Run) Broken() error { return r.broken }
+
+// Progress returns how far the run has come.
+func (r *Run) Progress() Progress {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	p := r.progress
+	if r.polled != nil {
+		done, total := r.polled.progress()
+		p.Done, p.Total = p.Done+done, p.Total+total
+	}
+	return p
+}
+
+func (r *Run) setProgress(change func(*Progress)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change(&r.progress)
+}
+
+// stop ends every task of the run, everywhere, and frees its blocks.
+func (r *Run) stop(cause error) {
+	if r.stopped {
+		return
+	}
+	r.stopped = true
+	if r.local != nil {
+		r.local.close()
+	}
+	r.cluster.close(cause)
+	if r.stages.checkpointed {
+		if err := os.RemoveAll(r.config.Settings.CheckpointDir); err != nil {
+			r.config.Warn(fmt.Sprintf("removing the run's checkpoints: %v", err))
+		}
+	}
+}
+
+// Close ends the run, which failed if there is a cause, and returns its report.
+func (r *Run) Close(cause error) *report.Report {
+	r.stop(cause)
+	out := r.ledger.finish()
+	out.Seconds, out.Counters = time.Since(r.started).Seconds(), r.counters
+	if cause != nil {
+		out.Error = cause.Error()
+	}
+	return out
+}
+
+// JournalLimit is the most bytes that a run's journal may hold.
+const JournalLimit = 256 << 20
+
+// journal holds the entries that the cluster has not been sent.
+type journal struct {
+	kept     bool
+	unsent   []lineage.Entry
+	length   int
+	size     int64
+	overflow string // the call whose entry passed the limit
+}
+
+func (j *journal) add(entry lineage.Entry) {
+	j.length++
+	if !j.kept {
+		return
+	}
+	j.unsent = append(j.unsent, entry)
+	if j.size += entry.Size(); j.size > JournalLimit {
+		j.kept, j.unsent, j.overflow = false, nil, entry.Call
+	}
+}

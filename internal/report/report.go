@@ -1,0 +1,97 @@
+// Package report holds what a run did, as the JSON of --report and the text of
+// --explain. The JSON is offered to users, so fields are only ever added; the
+// package itself is an engine part.
+package report
+
+import (
+	"encoding/json"
+	"os"
+
+	"github.com/gamelan-dataflow/gamelan/crossplan"
+	"github.com/gamelan-dataflow/gamelan/lineage"
+)
+
+// Version is the version of the JSON format.
+const Version = 1
+
+// Report is one run of a job.
+type Report struct {
+	Version int     `json:"version"`
+	Job     string  `json:"job"`
+	Run     string  `json:"run"`
+	Error   string  `json:"error,omitempty"`
+	Seconds float64 `json:"seconds"`
+
+	Platforms       []crossplan.Platform `json:"platforms"`
+	Tasks           int                  `json:"tasks"`
+	TasksRerun      int                  `json:"tasks_rerun"`
+	ShuffleBytes    int64                `json:"shuffle_bytes"`
+	ShuffleRawBytes int64                `json:"shuffle_raw_bytes"`
+	SpillBytes      int64                `json:"spill_bytes"`
+	SQL             []string             `json:"sql"`
+	RowsFromSQL     int64                `json:"rows_from_sql"`
+	Counters        map[string]int64     `json:"counters"`
+
+	Actions   []*Action   `json:"actions"`
+	Operators []*Operator `json:"operators"`
+	Stages    []*Stage    `json:"stages"`
+}
+
+// New returns the report of a run that has done nothing yet.
+func New(job string, run lineage.JobID) *Report {
+	return &Report{
+		Version: Version, Job: job, Run: string(run),
+		Platforms: []crossplan.Platform{}, SQL: []string{}, Counters: map[string]int64{},
+		Actions: []*Action{}, Operators: []*Operator{}, Stages: []*Stage{},
+	}
+}
+
+// Action is one action, with where it ran and why.
+type Action struct {
+	Kind             string                         `json:"kind"`
+	Site             string                         `json:"site"`
+	Platform         crossplan.Platform             `json:"platform"`
+	Reason           string                         `json:"reason"`
+	EstimatedSeconds map[crossplan.Platform]float64 `json:"estimated_seconds"`
+	Seconds          float64                        `json:"seconds"`
+}
+
+// Operator is one call that made a dataset, as of the first action that needed it.
+type Operator struct {
+	ID             lineage.OperatorID   `json:"id"`
+	Kind           string               `json:"kind"`
+	Name           string               `json:"name,omitempty"`
+	Site           string               `json:"site"`
+	Parents        []lineage.OperatorID `json:"parents"`
+	Action         int                  `json:"action"` // an index into the report's actions
+	Platform       crossplan.Platform   `json:"platform"`
+	Partitions     int                  `json:"partitions"`
+	EstimatedBytes int64                `json:"estimated_bytes"`
+	Rows           int64                `json:"rows"` // over every action that computed it
+	Note           string               `json:"note,omitempty"`
+}
+
+// Stage is one set of tasks.
+type Stage struct {
+	ID         lineage.StageID    `json:"id"`
+	Name       string             `json:"name"`
+	Output     string             `json:"output"` // shuffle, cache, checkpoint, shared or result
+	Platform   crossplan.Platform `json:"platform"`
+	Partitions int                `json:"partitions"`
+	Tasks      int                `json:"tasks"`
+	TasksRerun int                `json:"tasks_rerun"`
+	Rows       int64              `json:"rows"`
+	Bytes      int64              `json:"bytes"`
+	RawBytes   int64              `json:"raw_bytes"`
+	SpillBytes int64              `json:"spill_bytes"`
+	Seconds    float64            `json:"task_seconds"`
+}
+
+// WriteFile writes the report as JSON.
+func (r *Report) WriteFile(path string) error {
+	data, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, append(data, '\n'), 0o666)
+}

@@ -1,0 +1,160 @@
+package rdd
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gamelan-dataflow/gamelan/crossplan"
+	"github.com/gamelan-dataflow/gamelan/internal/audit"
+	"github.com/gamelan-dataflow/gamelan/internal/callsite"
+	"github.com/gamelan-dataflow/gamelan/internal/codec"
+	"github.com/gamelan-dataflow/gamelan/internal/driver"
+	"github.com/gamelan-dataflow/gamelan/internal/executor"
+	"github.com/gamelan-dataflow/gamelan/internal/remote"
+	"github.com/gamelan-dataflow/gamelan/internal/storage"
+	"github.com/gamelan-dataflow/gamelan/lineage"
+	"github.com/gamelan-dataflow/gamelan/shuffle"
+)
+
+// Job is a function from arguments A to a result R that can run anywhere.
+type Job[A, R any] struct {
+	name    string
+	fn      func(*Context, A) (R, error)
+	defined callsite.Call
+	key     string // by which an executor finds it; empty if it could not
+}
+
+// Define names a job. Call it at package level, so that the job exists in
+// every process that runs this binary.
+func Define[A, R any](name string, fn func(*Context, A) (R, error)) *Job[A, R] {
+	j := &Job[A, R]{name: name, fn: fn, defined: callsite.Here()}
+	j.key = register(name, func(c *Context) error {
+		_, err := j.call(c)
+		return err
+	})
+	return j
+}
+
+// call runs the job function, on the calling goroutine.
+func (j *Job[A, R]) call(c *Context) (R, error) {
+	c.goroutine = callsite.Goroutine()
+	call := callsite.Call{Func: "job " + j.name, Site: j.defined.Site}
+	returned := false
+	result, err := guarded(call, func() (result R, err error) {
+		args, err := codec.Unmarshal[A](c.setup.Args)
+		if err == nil {
+			result, err = j.fn(c, args)
+		}
+		returned = true
+		return result, err
+	})
+	if !returned {
+		err = &causedError{describe(call, err), err}
+	}
+	return result, err
+}
+
+// Run runs the job and waits for it. Settings that no option gives come from
+// the environment: GAMELAN_CLUSTER, GAMELAN_PLATFORM and the rest. When ctx
+// ends, every task is stopped and no output that was being written is left.
+func (j *Job[A, R]) Run(ctx context.Context, args A, opts ...RunOption) (R, error) {
+	run, err := j.prepare(ctx, args, opts)
+	if err != nil {
+		var none R
+		return none, err
+	}
+	run.execute(j.call)
+	return run.Wait()
+}
+
+// Start is like [Job.Run], but returns at once. Its error is about the options.
+func (j *Job[A, R]) Start(ctx context.Context, args A, opts ...RunOption) (*Run[R], error) {
+	run, err := j.prepare(ctx, args, opts)
+	if err == nil {
+		go run.execute(j.call)
+	}
+	return run, err
+}
+
+func (j *Job[A, R]) prepare(ctx context.Context, args A, opts []RunOption) (*Run[R], error) {
+	o := runOptionsOf(opts)
+	config, s, err := o.resolve()
+	if err != nil {
+		return nil, err
+	}
+	if s.Args, err = codec.Marshal(args); err != nil {
+		return nil, &Error{Site: j.defined.Site, Message: fmt.Sprintf("the arguments of job %s: %v", j.name, err)}
+	}
+	if s.Settings.Digest {
+		if err := j.checkReplayable(); err != nil {
+			return nil, err
+		}
+	}
+	trail := audit.From(ctx)
+	s.Settings.Audit = trail != nil
+	config.Settings, config.Job = s.Settings, remote.JobSpec{ID: s.Run, Name: j.name, Dir: s.Dir}
+	if config.Job.Setup, err = codec.Marshal(executorSetup{Job: j.key, Setup: s}); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	return &Run[R]{
+		c:       &Context{setup: s, ctx: ctx, driver: driver.Start(ctx, config), causes: map[*Error]error{}, trail: trail},
+		options: o, cancel: cancel, done: make(chan struct{}),
+	}, nil
+}
+
+func (j *Job[A, R]) checkReplayable() error {
+	switch {
+	case !initialised.Load():
+		return &Error{Site: callsite.Here().Site, Message: "a run with a cluster needs rdd.Init() as the first call of main or TestMain, " +
+			"so that workers can start this program as an executor"}
+	case j.key == "":
+		return &Error{Site: j.defined.Site, Message: fmt.Sprintf(
+			"job %s was defined after rdd.Init, so executors would not know it; call Define at package level", j.name)}
+	}
+	return nil
+}
+
+const defaultCollectLimit = 1 << 30
+
+// resolve checks the options, and fills in what they leave out.
+func (o runOptions) resolve() (driver.Config, setup, error) {
+	config := driver.Config{Cluster: o.cluster, ScratchDir: o.scratchDir, Warn: o.warn}
+	s := setup{
+		Run:       lineage.JobID(strings.ToLower(rand.Text()[:16])),
+		SplitSize: o.splitSize, CollectLimit: cmp.Or(o.collectLimit, defaultCollectLimit), Overwrite: o.overwrite,
+	}
+	switch platform := crossplan.Platform(o.platform); platform {
+	case "", "auto":
+	case crossplan.Local, crossplan.Cluster:
+		config.Platform = platform
+	default:
+		return config, s, fmt.Errorf("unknown platform %q: use auto, local or cluster", o.platform)
+	}
+	if config.Platform == crossplan.Cluster && o.cluster == "" {
+		return config, s, errors.New("the platform is cluster, but no cluster is given: pass --cluster or set GAMELAN_CLUSTER")
+	}
+	if s.SplitSize < 0 || s.CollectLimit < 0 {
+		return config, s, errors.New("a split size or a collect limit is less than 1 byte")
+	}
+	engine, err := o.pickEngine()
+	if err != nil {
+		return config, s, err
+	}
+	config.Engine = engine.engine
+	if s.Dir, err = os.Getwd(); err != nil {
+		return config, s, err
+	}
+	s.Settings = executor.Settings{Digest: o.cluster != "" && config.Platform != crossplan.Local}
+	if o.checkpointDir != "" {
+		s.Settings.CheckpointDir = filepath.Join(storage.Resolve(s.Dir, o.checkpointDir), "gamelan-"+string(s.Run))
+	}
+	s.Settings.Compression, err = shuffle.ParseCompression(cmp.Or(o.compression, "s2"))
+	return config, s, err
+}

@@ -1,0 +1,64 @@
+package rdd
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// Exit statuses of a job's process.
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// Main is the whole of a job's main function. It makes flags of A's fields (in
+// the manner of github.com/alecthomas/kong) beside the engine's own, runs the
+// job, and prints its result as JSON unless that is [None]. It exits with
+// status 1 if the job fails and 2 if the flags are wrong. Ctrl-C stops the job.
+func Main[A, R any](job *Job[A, R]) {
+	Init()
+	complain := func(message string) { fmt.Fprintf(os.Stderr, "%s: %s\n", job.name, message) }
+	exit := func(status int, err error) {
+		complain(err.Error())
+		os.Exit(status)
+	}
+
+	var args A
+	flags, err := parseFlags(job.name, &args, os.Args[1:])
+	if err != nil {
+		exit(exitUsage, fmt.Errorf("%w (see --help)", err))
+	}
+	opts := append(flags.options(), runOption(func(o *runOptions) {
+		o.warn = func(message string) { complain("warning: " + message) }
+	}))
+	tuneCollector(int64(flags.Memory))
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal is not caught, and ends the process at once.
+	context.AfterFunc(ctx, stop)
+	run, err := job.prepare(ctx, args, opts)
+	if _, inProgram := errors.AsType[*Error](err); inProgram {
+		exit(exitFailed, err)
+	} else if err != nil {
+		exit(exitUsage, err)
+	}
+	run.execute(job.call)
+	result, err := run.Wait()
+	if err != nil && ctx.Err() != nil {
+		exit(exitFailed, errors.New("interrupted"))
+	} else if err != nil {
+		exit(exitFailed, err)
+	}
+	if _, none := any(result).(None); !none {
+		out := json.NewEncoder(os.Stdout)
+		out.SetEscapeHTML(false)
+		if err := out.Encode(result); err != nil {
+			exit(exitFailed, fmt.Errorf("printing the result: %w", err))
+		}
+	}
+}

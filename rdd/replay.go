@@ -1,0 +1,98 @@
+package rdd
+
+import (
+	"fmt"
+	"os"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gamelan-dataflow/gamelan/internal/codec"
+	"github.com/gamelan-dataflow/gamelan/internal/executor"
+	"github.com/gamelan-dataflow/gamelan/internal/remote"
+	"github.com/gamelan-dataflow/gamelan/lineage"
+)
+
+var (
+	initialised atomic.Bool
+
+	// defined holds the jobs that were defined before Init.
+	defined struct {
+		sync.Mutex
+		jobs map[string]func(*Context) error
+	}
+)
+
+// register returns the key by which an executor will find a job, or "" if no
+// executor could.
+func register(name string, job func(*Context) error) string {
+	if initialised.Load() {
+		return ""
+	}
+	defined.Lock()
+	defer defined.Unlock()
+	if defined.jobs == nil {
+		defined.jobs = map[string]func(*Context) error{}
+	}
+	// Packages are initialised in one order, so namesakes can be told apart by it.
+	key := name
+	for defined.jobs[key] != nil {
+		key += "'"
+	}
+	defined.jobs[key] = job
+	return key
+}
+
+// executorSetup is what the cluster passes from a driver to its executors.
+type executorSetup struct {
+	Job   string
+	Setup setup
+}
+
+// Init must be the first call of main, or of TestMain, in a program that runs
+// jobs on a cluster without [Main]. If a worker started the program as an
+// executor, Init runs that worker's tasks and never returns.
+func Init() {
+	if initialised.Swap(true) {
+		return
+	}
+	link, err := remote.Attach()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "gamelan:", err)
+		os.Exit(1)
+	}
+	if link == nil {
+		return
+	}
+	tuneCollector(link.Memory)
+	given, err := codec.Unmarshal[executorSetup](link.Setup)
+	job := defined.jobs[given.Job]
+	if err != nil || job == nil {
+		link.Fail(&lineage.Failure{Kind: lineage.Fatal, Message: fmt.Sprintf(
+			"job %s is not defined when the program starts on a worker; call Define at package level", link.Name)})
+	}
+	c := &Context{setup: given.Setup, replay: executor.NewReplay(link, given.Setup.Settings)}
+	how := "the job function returned"
+	if err := job(c); err != nil {
+		how += " the error: " + err.Error()
+	}
+	c.replay.Ended(lineage.Entry{Operators: c.graph.Fresh()}, how)
+}
+
+// ballast is never touched, so it takes no memory. It spaces out collections
+// while the live heap is small and blocks of input pass through it.
+var ballast []byte
+
+// tuneCollector suits the garbage collector to a process that runs only jobs,
+// with a budget if one was given. GOGC and GOMEMLIMIT overrule it.
+func tuneCollector(budget int64) {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
+	const slack = 32 << 20
+	ballast = make([]byte, slack)
+	if budget > 0 {
+		// The floor keeps a tiny budget from having the collector run without pause.
+		debug.SetMemoryLimit(max(budget, 128<<20) + slack)
+	}
+}

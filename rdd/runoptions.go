@@ -1,0 +1,199 @@
+package rdd
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"strconv"
+	"sync"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/gamelan-dataflow/gamelan/internal/driver"
+)
+
+// RunOption adjusts one run of a job. It overrides the environment variable
+// of the same meaning.
+type RunOption interface{ runOption(*runOptions) }
+
+// EngineOption adjusts an [Engine]. As a [RunOption], it gives the run an
+// engine of its own.
+type EngineOption interface {
+	RunOption
+	engineOption(*runOptions)
+}
+
+type runOptions struct {
+	cluster, platform, compression string
+	checkpointDir, scratchDir      string
+	slots                          int
+	memory                         int64
+	splitSize, collectLimit        int64
+	overwrite                      bool
+	engine                         *Engine
+	explain                        io.Writer
+	report                         string
+	warn                           func(string)
+}
+
+type runOption func(*runOptions)
+
+func (f runOption) runOption(o *runOptions)    { f(o) }
+func (f runOption) engineOption(o *runOptions) { f(o) }
+
+// Cluster names the file with a cluster's addresses and credentials, as
+// --cluster does. With "", nothing leaves the process.
+func Cluster(file string) RunOption { return runOption(func(o *runOptions) { o.cluster = file }) }
+
+// Platform says where operators run: "auto", "local" or "cluster".
+func Platform(name string) RunOption { return runOption(func(o *runOptions) { o.platform = name }) }
+
+// Slots sets how many tasks run at once in this process. The default is one
+// for each core.
+func Slots(n int) EngineOption { return runOption(func(o *runOptions) { o.slots = n }) }
+
+// Memory sets the bytes that the engine works within. The default is 512 MiB a
+// slot, up to half of the machine's memory.
+func Memory(bytes int64) EngineOption { return runOption(func(o *runOptions) { o.memory = bytes }) }
+
+// OnEngine runs the job's local tasks on an engine that other runs may share.
+func OnEngine(e *Engine) RunOption { return runOption(func(o *runOptions) { o.engine = e }) }
+
+// Compression sets how blocks are compressed: "s2" (the default), "zstd" or "none".
+func Compression(name string) RunOption {
+	return runOption(func(o *runOptions) { o.compression = name })
+}
+
+// CheckpointDir names the folder for [Dataset.Checkpoint], which the driver and
+// every worker must share.
+func CheckpointDir(dir string) RunOption {
+	return runOption(func(o *runOptions) { o.checkpointDir = dir })
+}
+
+// ScratchDir names the folder in which local tasks keep what does not fit in
+// memory. The default is the system's folder for temporary files.
+func ScratchDir(dir string) RunOption { return runOption(func(o *runOptions) { o.scratchDir = dir }) }
+
+// CollectLimit sets the most bytes of rows that an action brings to the
+// driver at once. The default is 1 GiB.
+func CollectLimit(bytes int64) RunOption {
+	return runOption(func(o *runOptions) { o.collectLimit = bytes })
+}
+
+// Explain writes to w, when the run ends, where each operator ran and why.
+func Explain(w io.Writer) RunOption { return runOption(func(o *runOptions) { o.explain = w }) }
+
+// Report writes the run's figures to a file as JSON, on failure too.
+func Report(file string) RunOption { return runOption(func(o *runOptions) { o.report = file }) }
+
+// dualOption serves one call, or every call of a run.
+type dualOption struct {
+	option
+	run runOption
+}
+
+func (d dualOption) runOption(o *runOptions) { d.run(o) }
+
+// SplitSize sets how many bytes of input a task reads, for one read or for a
+// whole run. The default is a 32nd of the input, within 2 to 64 MiB.
+func SplitSize(bytes int64) interface {
+	ReadOption
+	RunOption
+} {
+	return dualOption{
+		func(o *options) {
+			o.require(bytes > 0, "a split size of %d bytes is less than 1", bytes)
+			o.splitSize = max(0, bytes)
+		},
+		func(o *runOptions) { o.splitSize = bytes },
+	}
+}
+
+// Overwrite lets one write, or every write of a run, replace an existing output.
+func Overwrite() interface {
+	WriteOption
+	RunOption
+} {
+	return dualOption{func(o *options) { o.overwrite = true }, func(o *runOptions) { o.overwrite = true }}
+}
+
+func runOptionsOf(opts []RunOption) runOptions {
+	o := runOptions{
+		cluster:       os.Getenv("GAMELAN_CLUSTER"),
+		platform:      os.Getenv("GAMELAN_PLATFORM"),
+		checkpointDir: os.Getenv("GAMELAN_CHECKPOINT_DIR"),
+		scratchDir:    os.Getenv("GAMELAN_SCRATCH_DIR"),
+		warn:          func(message string) { slog.Warn("gamelan: " + message) },
+	}
+	for _, opt := range opts {
+		opt.runOption(&o)
+	}
+	return o
+}
+
+// Engine is the slots and memory that runs in this process share. It holds no
+// goroutine or file between runs, and needs no closing.
+type Engine struct{ engine *driver.Engine }
+
+// Limits on an engine's settings.
+const (
+	maxSlots  = 1 << 14
+	minMemory = 1 << 20
+)
+
+// NewEngine returns an engine for [OnEngine]. What the options leave unsaid
+// comes from GAMELAN_SLOTS and GAMELAN_MEMORY.
+func NewEngine(opts ...EngineOption) (*Engine, error) {
+	var o runOptions
+	for _, opt := range opts {
+		opt.engineOption(&o)
+	}
+	if text := os.Getenv("GAMELAN_SLOTS"); text != "" && o.slots == 0 {
+		var err error
+		if o.slots, err = strconv.Atoi(text); err != nil {
+			return nil, fmt.Errorf("GAMELAN_SLOTS: %q is not a whole number", text)
+		}
+	}
+	if text := os.Getenv("GAMELAN_MEMORY"); text != "" && o.memory == 0 {
+		var size byteSize
+		if err := size.UnmarshalText([]byte(text)); err != nil {
+			return nil, fmt.Errorf("GAMELAN_MEMORY: %w", err)
+		}
+		o.memory = int64(size)
+	}
+	if o.slots < 0 || o.slots > maxSlots {
+		return nil, fmt.Errorf("%d slots is outside the limits of 1 to %d", o.slots, maxSlots)
+	}
+	if cmp.Or(o.memory, minMemory) < minMemory {
+		return nil, fmt.Errorf("a memory budget of %d bytes is less than the least, 1 MiB; give a size such as 256MiB", o.memory)
+	}
+	return &Engine{driver.NewEngine(o.slots, o.memory)}, nil
+}
+
+var processEngine = sync.OnceValues(func() (*Engine, error) { return NewEngine() })
+
+func (o runOptions) pickEngine() (*Engine, error) {
+	switch own := o.slots != 0 || o.memory != 0; {
+	case own && o.engine != nil:
+		return nil, fmt.Errorf("a run on an engine has that engine's slots and memory; give those options to NewEngine")
+	case own:
+		return NewEngine(Slots(o.slots), Memory(o.memory))
+	case o.engine != nil:
+		return o.engine, nil
+	}
+	return processEngine()
+}
+
+// byteSize is a positive size as people write it, such as 256MiB.
+type byteSize int64
+
+func (s *byteSize) UnmarshalText(text []byte) error {
+	n, err := humanize.ParseBytes(string(text))
+	if err != nil || n == 0 || n > 1<<60 {
+		return fmt.Errorf("%q is not a size such as 1B, 64kB or 256MiB", text)
+	}
+	*s = byteSize(n)
+	return nil
+}
