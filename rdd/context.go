@@ -40,6 +40,7 @@ type setup struct {
 	SplitSize    int64
 	CollectLimit int64
 	Overwrite    bool
+	SkipBadRows  bool
 }
 
 // Once runs fn on the driver and returns its result, which executors are given

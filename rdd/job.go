@@ -140,6 +140,9 @@ func (o runOptions) resolve() (driver.Config, setup, error) {
 	if config.Platform == crossplan.Cluster && o.cluster == "" {
 		return config, s, errors.New("the platform is cluster, but no cluster is given: pass --cluster or set GAMELAN_CLUSTER")
 	}
+	if s.SkipBadRows = o.badRows == "skip"; !s.SkipBadRows && cmp.Or(o.badRows, "fail") != "fail" {
+		return config, s, fmt.Errorf("unknown way with bad rows %q: use fail or skip", o.badRows)
+	}
 	if s.SplitSize < 0 || s.CollectLimit < 0 {
 		return config, s, errors.New("a split size or a collect limit is less than 1 byte")
 	}

@@ -33,8 +33,8 @@ type options struct {
 	// An operator that honours one of these clears it.
 	descending, replacement bool
 
-	splitSize int64
-	overwrite bool
+	read  readOptions
+	write writeOptions
 }
 
 // option serves as every kind. The functions that return one narrow its type.

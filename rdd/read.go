@@ -8,6 +8,11 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/storage"
 )
 
+// readOptions is what the options of one read come to.
+type readOptions struct {
+	splitSize int64
+}
+
 // ReadText returns the lines of a file, of every file under a folder, or of
 // the files that a glob matches, in the order of their names. A line ends in
 // "\n" or "\r\n", which is left out, and may be up to 64 MiB long. Under a
@@ -18,7 +23,7 @@ func ReadText(c *Context, path string, opts ...ReadOption) Dataset[string] {
 	o := gather(opts, ReadOption.readOption).with("path", path)
 	files, err := journal(c, nil, func(callsite.Call) ([]storage.File, error) { return storage.List(c.setup.Dir, path) })
 	o.err = cmp.Or(o.err, err)
-	splits := storage.Split(files, o.partitions, cmp.Or(o.splitSize, c.setup.SplitSize))
+	splits := storage.Split(files, o.partitions, cmp.Or(o.read.splitSize, c.setup.SplitSize))
 	op := o.label().Describe(splits.Len())
 	op.Estimate = splits.Bytes()
 	for _, f := range files {

@@ -27,6 +27,7 @@ type EngineOption interface {
 
 type runOptions struct {
 	cluster, platform, compression string
+	badRows                        string
 	checkpointDir, scratchDir      string
 	slots                          int
 	memory                         int64
@@ -88,6 +89,10 @@ func Explain(w io.Writer) RunOption { return runOption(func(o *runOptions) { o.e
 // Report writes the run's figures to a file as JSON, on failure too.
 func Report(file string) RunOption { return runOption(func(o *runOptions) { o.report = file }) }
 
+// BadRows says what a row that cannot be parsed does in every read of a run:
+// "fail" (the default) or "skip".
+func BadRows(mode string) RunOption { return runOption(func(o *runOptions) { o.badRows = mode }) }
+
 // dualOption serves one call, or every call of a run.
 type dualOption struct {
 	option
@@ -105,7 +110,7 @@ func SplitSize(bytes int64) interface {
 	return dualOption{
 		func(o *options) {
 			o.require(bytes > 0, "a split size of %d bytes is less than 1", bytes)
-			o.splitSize = max(0, bytes)
+			o.read.splitSize = max(0, bytes)
 		},
 		func(o *runOptions) { o.splitSize = bytes },
 	}
@@ -116,7 +121,7 @@ func Overwrite() interface {
 	WriteOption
 	RunOption
 } {
-	return dualOption{func(o *options) { o.overwrite = true }, func(o *runOptions) { o.overwrite = true }}
+	return dualOption{func(o *options) { o.write.overwrite = true }, func(o *runOptions) { o.overwrite = true }}
 }
 
 func runOptionsOf(opts []RunOption) runOptions {

@@ -14,6 +14,11 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/storage"
 )
 
+// writeOptions is what the options of one write come to.
+type writeOptions struct {
+	overwrite bool
+}
+
 // WriteText writes each row as a line, into a new folder of part-* files whose
 // names sort in partition order, and _SUCCESS. The folder appears whole or not
 // at all. One that exists is an error, unless [Overwrite] is given.
@@ -49,7 +54,7 @@ func newOutput[T any](d Dataset[T], dir string, opts []WriteOption, write func(*
 	op := parts.n.Operator
 	folder := &storage.Output{
 		Path: storage.Resolve(c.setup.Dir, dir), Writer: fmt.Sprint(c.setup.Run, "-", op.ID),
-		Parts: op.Partitions, Overwrite: o.overwrite || c.setup.Overwrite,
+		Parts: op.Partitions, Overwrite: o.write.overwrite || c.setup.Overwrite,
 	}
 	parts.n.Compute = func(t *graph.Task, p int, emit func(part)) {
 		file, name, err := folder.Create(p, uint64(t.ID.Attempt))
