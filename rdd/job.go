@@ -146,6 +146,9 @@ func (o runOptions) resolve() (driver.Config, setup, error) {
 	if s.SplitSize < 0 || s.CollectLimit < 0 {
 		return config, s, errors.New("a split size or a collect limit is less than 1 byte")
 	}
+	if o.timeout < 0 {
+		return config, s, fmt.Errorf("a timeout of %v is negative", o.timeout)
+	}
 	engine, err := o.pickEngine()
 	if err != nil {
 		return config, s, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 )
 
 // Run is a job that has been started. It is safe for concurrent use.
@@ -47,6 +48,10 @@ func (r *Run[R]) execute(job func(*Context) (R, error)) {
 	// This stands if the job function ends its goroutine, as t.Fatal does.
 	r.err = errors.New("the job function called runtime.Goexit")
 	defer r.finish()
+	if d := r.options.timeout; d > 0 {
+		timer := time.AfterFunc(d, func() { r.cancel(fmt.Errorf("the job passed its timeout of %v: %w", d, context.DeadlineExceeded)) })
+		defer timer.Stop()
+	}
 	r.result, r.err = job(r.c)
 }
 

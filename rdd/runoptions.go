@@ -8,6 +8,7 @@ import (
 	"os"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -33,6 +34,7 @@ type runOptions struct {
 	memory                         int64
 	splitSize, collectLimit        int64
 	overwrite                      bool
+	timeout                        time.Duration
 	engine                         *Engine
 	explain                        io.Writer
 	report                         string
@@ -82,6 +84,10 @@ func ScratchDir(dir string) RunOption { return runOption(func(o *runOptions) { o
 func CollectLimit(bytes int64) RunOption {
 	return runOption(func(o *runOptions) { o.collectLimit = bytes })
 }
+
+// Timeout fails the run, with an error that matches context.DeadlineExceeded,
+// if it lasts longer than d. Zero is no limit.
+func Timeout(d time.Duration) RunOption { return runOption(func(o *runOptions) { o.timeout = d }) }
 
 // Explain writes to w, when the run ends, where each operator ran and why.
 func Explain(w io.Writer) RunOption { return runOption(func(o *runOptions) { o.explain = w }) }

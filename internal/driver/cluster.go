@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"runtime"
+	"time"
 
 	"github.com/gamelan-dataflow/gamelan/crossplan"
 	"github.com/gamelan-dataflow/gamelan/internal/executor"
@@ -22,12 +23,15 @@ const (
 
 // cluster is a run's link to the cluster, made when it is first needed.
 type cluster struct {
-	run     *Run
-	client  *remote.Client
-	job     *remote.Job
-	blocks  *executor.Blocks
-	share   int64  // the least that any worker can give a task
-	refusal string // why the cluster was given up for this run
+	run    *Run
+	client *remote.Client
+	job    *remote.Job
+	blocks *executor.Blocks
+
+	asked     time.Time
+	freeCores int
+	share     int64  // the least that any worker can give a task
+	refusal   string // why the cluster was given up for this run
 }
 
 // bestOffer is what no cluster could better.
@@ -39,7 +43,7 @@ func (c *cluster) bestOffer() crossplan.Offer {
 	return offer
 }
 
-// offer asks the cluster what it can do now.
+// offer says what the cluster can do now.
 func (c *cluster) offer() crossplan.Offer {
 	config, offer := c.run.config, c.bestOffer()
 	if config.Cluster == "" {
@@ -47,43 +51,56 @@ func (c *cluster) offer() crossplan.Offer {
 		return offer
 	}
 	if c.refusal == "" {
-		var err error
-		if offer.Slots, err = c.freeCores(); err != nil {
+		if err := c.ask(); err != nil {
 			c.refusal = err.Error()
 			if config.Platform == "" && c.run.ctx.Err() == nil {
 				config.Warn(c.refusal + "; running locally")
 			}
 		}
 	}
-	offer.Refusal = c.refusal
+	offer.Slots, offer.Refusal = c.freeCores, c.refusal
 	return offer
 }
 
-func (c *cluster) freeCores() (int, error) {
+// askEvery is how long an answer about the workers is good for, so that a
+// loop of short actions does not ask each time.
+const askEvery = time.Second
+
+// ask learns what workers there are, or why the cluster cannot serve this run.
+func (c *cluster) ask() error {
 	if call := c.run.journal.overflow; call != "" {
-		return 0, fmt.Errorf("the results that executors would replay passed the limit of %d MiB with %s; "+
+		return fmt.Errorf("the results that executors would replay passed the limit of %d MiB with %s; "+
 			"keep large results in datasets, or write them to files", JournalLimit>>20, call)
+	}
+	if time.Since(c.asked) < askEvery {
+		return nil
 	}
 	if c.client == nil {
 		var err error
 		if c.client, err = remote.Dial(c.run.config.Cluster); err != nil {
-			return 0, err
+			return err
 		}
 	}
 	workers, err := c.client.Workers(c.run.ctx)
-	if err != nil {
-		return 0, err
+	c.asked = time.Now()
+	if c.job != nil && len(workers) == 0 {
+		// An open job waits for its cluster to come back, so the last answer stands.
+		return nil
+	} else if err != nil {
+		return err
 	}
 	c.share = maxShare
 	var hosts []crossplan.Worker
 	for _, w := range workers {
 		if w.OS != runtime.GOOS || w.Arch != runtime.GOARCH {
-			return 0, fmt.Errorf("this program is built for %s/%s, and worker %s runs %s/%s", runtime.GOOS, runtime.GOARCH, w.ID, w.OS, w.Arch)
+			return fmt.Errorf("this program is built for %s/%s, and worker %s runs %s/%s; use gamelan submit",
+				runtime.GOOS, runtime.GOARCH, w.ID, w.OS, w.Arch)
 		}
 		c.share = min(c.share, share(w.Memory, w.Slots))
 		hosts = append(hosts, crossplan.Worker{Host: w.Host, Cores: w.Cores, Slots: w.Slots, Running: w.Running})
 	}
-	return crossplan.FreeCores(hosts), nil
+	c.freeCores = crossplan.FreeCores(hosts)
+	return nil
 }
 
 // open registers the job, unless that has been done.
