@@ -1,0 +1,72 @@
+package netns
+
+import (
+	"errors"
+	"os/exec"
+	"runtime"
+	"sync"
+)
+
+var errClosed = errors.New("the network is closed")
+
+// namespace is a network namespace, kept alive by one thread of this process that does all the work in it.
+type namespace struct {
+	thread int
+	work   chan func()
+	closed chan struct{}
+	close  func()
+}
+
+func newNamespace() (*namespace, error) {
+	s := &namespace{work: make(chan func()), closed: make(chan struct{})}
+	s.close = sync.OnceFunc(func() { close(s.closed) })
+	entered := make(chan error)
+	go s.serve(entered, func() {})
+	if err := <-entered; err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// serve moves its thread into a new namespace and never unlocks it, so that the thread ends with the goroutine.
+func (s *namespace) serve(entered chan<- error, locked func()) {
+	runtime.LockOSThread()
+	locked()
+	if onMainThread() {
+		// The main thread cannot end, and stands for the process in /proc: hold it until another is taken.
+		taken := make(chan struct{})
+		go s.serve(entered, func() { close(taken) })
+		<-taken
+		runtime.UnlockOSThread()
+		return
+	}
+	var err error
+	s.thread, err = unshareThread()
+	entered <- err
+	if err != nil {
+		return
+	}
+	for {
+		select {
+		case fn := <-s.work:
+			fn()
+		case <-s.closed:
+			return
+		}
+	}
+}
+
+func (s *namespace) do(fn func() error) error {
+	done := make(chan error, 1)
+	select {
+	case s.work <- func() { done <- fn() }:
+		return <-done
+	case <-s.closed:
+		return errClosed
+	}
+}
+
+func (s *namespace) start(cmd *exec.Cmd) error {
+	dieWithThread(cmd)
+	return s.do(cmd.Start)
+}
