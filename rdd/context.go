@@ -10,6 +10,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/driver"
 	"github.com/gamelan-dataflow/gamelan/internal/executor"
 	"github.com/gamelan-dataflow/gamelan/internal/graph"
+	"github.com/gamelan-dataflow/gamelan/internal/storage"
 	"github.com/gamelan-dataflow/gamelan/lineage"
 )
 
@@ -20,6 +21,7 @@ type Context struct {
 	graph     graph.Graph
 	goroutine string
 	counters  map[string]int64
+	files     *storage.Files
 
 	// In an executor:
 	replay *executor.Replay

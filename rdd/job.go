@@ -104,7 +104,7 @@ func (j *Job[A, R]) prepare(ctx context.Context, args A, opts []RunOption) (*Run
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	return &Run[R]{
-		c:       &Context{setup: s, ctx: ctx, driver: driver.Start(ctx, config), causes: map[*Error]error{}, trail: trail},
+		c:       &Context{setup: s, files: storage.NewFiles(s.Dir), ctx: ctx, driver: driver.Start(ctx, config), causes: map[*Error]error{}, trail: trail},
 		options: o, cancel: cancel, done: make(chan struct{}),
 	}, nil
 }

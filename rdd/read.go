@@ -21,7 +21,7 @@ type readOptions struct {
 // The files are listed by this call. One that changes afterwards fails the job.
 func ReadText(c *Context, path string, opts ...ReadOption) Dataset[string] {
 	o := gather(opts, ReadOption.readOption).with("path", path)
-	files, err := journal(c, nil, func(callsite.Call) ([]storage.File, error) { return storage.List(c.setup.Dir, path) })
+	files, err := journal(c, nil, func(callsite.Call) ([]storage.File, error) { return c.files.List(c.ctx, []string{path}, nil) })
 	o.err = cmp.Or(o.err, err)
 	splits := storage.Split(files, o.partitions, cmp.Or(o.read.splitSize, c.setup.SplitSize))
 	op := o.label().Describe(splits.Len())
@@ -33,10 +33,13 @@ func ReadText(c *Context, path string, opts ...ReadOption) Dataset[string] {
 	source := d.n.Operator
 	d.n.Compute = func(t *graph.Task, p int, emit func(string)) {
 		for piece := range splits.Pieces(p) {
-			t.Check(source, piece.Lines(func(line string) {
+			file, err := c.files.Open(t.Context(), piece.File)
+			checkFile(t, source, err)
+			err = piece.Lines(file, func(line string) {
 				t.Poll()
 				emit(line)
-			}))
+			})
+			checkFile(t, source, cmp.Or(err, file.Close()))
 		}
 	}
 	return d

@@ -10,6 +10,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/codec"
 	"github.com/gamelan-dataflow/gamelan/internal/executor"
 	"github.com/gamelan-dataflow/gamelan/internal/remote"
+	"github.com/gamelan-dataflow/gamelan/internal/storage"
 	"github.com/gamelan-dataflow/gamelan/lineage"
 )
 
@@ -71,7 +72,7 @@ func Init() {
 		link.Fail(&lineage.Failure{Kind: lineage.Fatal, Message: fmt.Sprintf(
 			"job %s is not defined when the program starts on a worker; call Define at package level", link.Name)})
 	}
-	c := &Context{setup: given.Setup, replay: executor.NewReplay(link, given.Setup.Settings)}
+	c := &Context{setup: given.Setup, files: storage.NewFiles(given.Setup.Dir), replay: executor.NewReplay(link, given.Setup.Settings)}
 	how := "the job function returned"
 	if err := job(c); err != nil {
 		how += " the error: " + err.Error()

@@ -2,6 +2,7 @@ package rdd
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -40,21 +41,20 @@ type part struct {
 
 // TextOutput describes what [WriteText] would write.
 func TextOutput(d Dataset[string], dir string, opts ...WriteOption) Output {
-	return newOutput(d, dir, opts, func(w *bufio.Writer, line string) error {
-		_, _ = w.WriteString(line) // an error sticks, and the next write returns it
-		return w.WriteByte('\n')
-	})
+	return FileOutput(d, dir, textEncoder{}, opts...)
 }
 
-func newOutput[T any](d Dataset[T], dir string, opts []WriteOption, write func(*bufio.Writer, T) error) Output {
+// FileOutput describes a write like that of [WriteText], in an encoder's format.
+func FileOutput[T any](d Dataset[T], dir string, encoder Encoder[T], opts ...WriteOption) Output {
 	c, o := d.c, gather(opts, WriteOption.writeOption).with("path", dir)
 	o.require(dir != "", "the output's path is empty")
+	o.err = cmp.Or(o.err, encoder.Check())
 	rows := resize(d.node(), o.partitions)
 	parts := made(c, graph.Narrow[part](rows.Operator, o.label()), o)
 	op := parts.n.Operator
 	folder := &storage.Output{
 		Path: storage.Resolve(c.setup.Dir, dir), Writer: fmt.Sprint(c.setup.Run, "-", op.ID),
-		Parts: op.Partitions, Overwrite: o.write.overwrite || c.setup.Overwrite,
+		Extension: encoder.Extension(), Parts: op.Partitions, Overwrite: o.write.overwrite || c.setup.Overwrite,
 	}
 	parts.n.Compute = func(t *graph.Task, p int, emit func(part)) {
 		file, name, err := folder.Create(p, uint64(t.ID.Attempt))
@@ -65,11 +65,13 @@ func newOutput[T any](d Dataset[T], dir string, opts []WriteOption, write func(*
 			to = io.MultiWriter(file, sum)
 		}
 		w, count := bufio.NewWriterSize(to, 128<<10), t.Rows(rows.Operator)
+		out, err := encoder.Begin(w)
+		t.Check(op, err)
 		rows.Feed(t, p, func(row T) {
 			*count++
-			t.CheckIO(op, write(w, row))
+			t.CheckIO(op, out.Write(row))
 		})
-		t.CheckIO(op, errors.Join(w.Flush(), folder.Finish(file)))
+		t.CheckIO(op, errors.Join(out.Close(), w.Flush(), folder.Finish(file)))
 		emit(part{name, sum.Sum64()})
 	}
 	return Output{parts, folder}

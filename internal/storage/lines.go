@@ -17,13 +17,7 @@ const (
 
 // Lines calls emit with each line that starts in the piece, without its "\n" or
 // "\r\n". Lines are substrings of large blocks that never change.
-func (p Piece) Lines(emit func(string)) error {
-	file, err := p.Open()
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-
+func (p Piece) Lines(file io.ReaderAt, emit func(string)) error {
 	// Starting a byte early shows whether a line starts just at the boundary.
 	at, skipping := max(0, p.Start-1), p.Start > 0
 	var rest string // a line's beginning, which is at offset at
@@ -31,10 +25,7 @@ func (p Piece) Lines(emit func(string)) error {
 		read := at + int64(len(rest))
 		block := make([]byte, int64(len(rest))+min(max(min(blockSize, p.End-read+512), int64(len(rest)), 512), p.Size-read))
 		if _, err := file.ReadAt(block[copy(block, rest):], read); err != nil {
-			if changed := p.Verify(file); changed != nil {
-				return changed
-			}
-			return fmt.Errorf("reading %s: %w", p.Path, err)
+			return err
 		}
 		// Nothing writes to block after this, so it can be a string without a copy.
 		text, last := unsafe.String(&block[0], len(block)), at+int64(len(block)) == p.Size
@@ -63,7 +54,7 @@ func (p Piece) Lines(emit func(string)) error {
 		}
 		rest = text
 	}
-	return p.Verify(file)
+	return nil
 }
 
 func (p Piece) tooLong(file io.ReaderAt, at int64) error {

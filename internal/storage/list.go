@@ -1,144 +1,178 @@
-// Package storage is a job's files: listing and splitting its input, and
-// publishing its output all at once. It knows no row format but lines.
-//
-// It is an engine part, not offered to users: it may change in any release.
 package storage
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// File is an input file as it was when it was listed.
-type File struct {
-	Path     string
-	Size     int64
-	Modified int64 // in nanoseconds since 1970
+// tree is a place's files, for the length of one listing.
+type tree interface {
+	Stat(path string) (fs.FileInfo, error)
+	ReadDir(path string) ([]fs.DirEntry, error)
+	// Settled reports whether no write was published under the listing's feet.
+	Settled() bool
 }
 
-// List returns the files that a path names, in order: a file, everything
-// under a folder, or what a glob matches. Under a folder or a wildcard, names
-// that start with "." or "_" are markers, and are passed over. A relative path
-// starts at the folder base.
-func List(base, path string) ([]File, error) {
-	if path == "" {
+// List returns the files that each path names in turn, each file once: a file,
+// everything under a folder, or what a glob matches, in the order of their
+// names. Under a folder or a wildcard, names that start with "." or "_" are
+// markers, and are passed over. So is a key=value folder that keep, if there is
+// one, refuses.
+func (s *Files) List(ctx context.Context, paths []string, keep func(key, value string) bool) ([]File, error) {
+	if len(paths) == 0 || slices.Contains(paths, "") {
 		return nil, errors.New("the path is empty")
 	}
-	var l lister
+	const tries = 20
+	for range tries {
+		l := lister{ctx: ctx, keep: keep, seen: map[string]bool{}, tree: &localTree{map[string]fs.FileInfo{}}}
+		var err error
+		for i := 0; i < len(paths) && err == nil; i++ {
+			err = l.list(s.base, paths[i])
+		}
+		if l.tree.Settled() {
+			return l.files, err
+		}
+	}
+	return nil, fmt.Errorf("%s was replaced each of the %d times that it was listed", strings.Join(paths, ", "), tries)
+}
+
+type lister struct {
+	ctx   context.Context
+	tree  tree
+	keep  func(key, value string) bool
+	files []File
+	seen  map[string]bool // a glob may match both a folder and its files
+}
+
+func (l *lister) list(base, given string) error {
 	// A name that exists is itself, even if it holds a glob's characters.
-	switch _, err := os.Stat(Resolve(base, path)); {
+	switch _, err := l.tree.Stat(Resolve(base, given)); {
 	case err == nil:
-		err = l.add(Resolve(base, path), nil)
-		return l.files, err
-	case !errors.Is(err, fs.ErrNotExist):
-		return nil, err
-	case !strings.ContainsAny(path, "*?[{"):
-		return nil, &notFound{path + " does not exist"}
+		return l.addNamed(Resolve(base, given))
+	case !strings.ContainsAny(given, "*?[{"):
+		if errors.Is(err, fs.ErrNotExist) {
+			return &notFound{given + " does not exist"}
+		}
+		return err
 	}
 
-	root, pattern := doublestar.SplitPattern(filepath.ToSlash(filepath.Clean(path)))
-	root = Resolve(base, root)
-	matches, err := doublestar.Glob(os.DirFS(root), pattern, doublestar.WithFailOnIOErrors(), doublestar.WithNoFollow())
+	root, pattern := doublestar.SplitPattern(path.Clean(given))
+	view := &globView{lister: l, root: Resolve(base, root), pattern: pattern}
+	matches, err := doublestar.Glob(view, pattern, doublestar.WithFailOnIOErrors(), doublestar.WithNoFollow())
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return fmt.Errorf("%s: %w", given, err)
 	}
-	if !hidden(pattern) {
-		matches = slices.DeleteFunc(matches, hidden)
-	}
-	if len(matches) == 0 {
-		return nil, &notFound{"no file matches " + path}
+	if len(matches) == 0 && !view.pruned {
+		return &notFound{"no file matches " + given}
 	}
 	slices.Sort(matches)
 	for _, match := range matches {
-		if err := l.add(filepath.Join(root, match), nil); err != nil {
-			return nil, err
+		if err := l.addNamed(Resolve(view.root, match)); err != nil {
+			return err
 		}
 	}
-	return l.files, nil
+	return nil
 }
 
-// Resolve makes a path absolute, starting from base if it is relative.
-func Resolve(base, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
+// addNamed adds a file or a folder that was not reached through its parent.
+func (l *lister) addNamed(name string) error {
+	info, err := l.tree.Stat(name)
+	if err != nil {
+		return err
 	}
-	return filepath.Join(base, path)
+	folders := foldersOf(name[:strings.LastIndexByte(name, '/')])
+	if slices.ContainsFunc(folders, l.refuses) {
+		return nil
+	}
+	return l.add(name, info, folders, nil)
 }
 
-// hidden reports whether any name in a slash-separated path is a marker's.
-func hidden(path string) bool {
-	return strings.Contains("/"+path, "/.") || strings.Contains("/"+path, "/_")
+func (l *lister) refuses(kv KeyValue) bool { return l.keep != nil && !l.keep(kv.Key, kv.Value) }
+
+func (l *lister) add(name string, info fs.FileInfo, folders []KeyValue, above []fs.FileInfo) error {
+	if l.seen[name] {
+		return nil
+	}
+	l.seen[name] = true
+	switch {
+	case info.Mode().IsRegular():
+		l.files = append(l.files, File{Path: name, Size: info.Size(), Version: versionOf(info), Folders: folders})
+		return nil
+	case !info.IsDir():
+		return fmt.Errorf("%s is a pipe, socket or device, which a task could not read again; save it to a file first", name)
+	case slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) }):
+		return fmt.Errorf("%s links back to a folder that holds it", name)
+	case l.ctx.Err() != nil:
+		return context.Cause(l.ctx)
+	}
+	if kv, ok := parseFolder(path.Base(name)); ok {
+		if l.refuses(kv) {
+			return nil
+		}
+		folders = append(slices.Clip(folders), kv)
+	}
+	entries, err := l.tree.ReadDir(name)
+	if err != nil {
+		return err
+	}
+	above = append(above, info)
+	for _, entry := range entries {
+		if hidden(entry.Name()) {
+			continue
+		}
+		child := strings.TrimSuffix(name, "/") + "/" + entry.Name()
+		info, err := l.tree.Stat(child)
+		if err == nil {
+			err = l.add(child, info, folders, above)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hidden reports whether a name is a marker's.
+func hidden(name string) bool { return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") }
+
+// globView is the tree under root as a glob may see it: without refused
+// folders, and without the markers that the pattern does not ask for.
+type globView struct {
+	*lister
+	root, pattern string
+	pruned        bool
+}
+
+func (v *globView) Open(string) (fs.File, error) { return nil, errors.ErrUnsupported }
+
+func (v *globView) Stat(name string) (fs.FileInfo, error) { return v.tree.Stat(Resolve(v.root, name)) }
+
+func (v *globView) ReadDir(name string) ([]fs.DirEntry, error) {
+	entries, err := v.tree.ReadDir(Resolve(v.root, name))
+	return slices.DeleteFunc(slices.Clone(entries), func(entry fs.DirEntry) bool {
+		if kv, ok := parseFolder(entry.Name()); ok && entry.IsDir() && v.refuses(kv) {
+			v.pruned = true
+			return true
+		}
+		return hidden(entry.Name()) && !v.asksFor(entry.Name())
+	}), err
+}
+
+func (v *globView) asksFor(marker string) bool {
+	return slices.ContainsFunc(strings.Split(v.pattern, "/"), func(part string) bool {
+		return hidden(part) && doublestar.MatchUnvalidated(part, marker)
+	})
 }
 
 type notFound struct{ message string }
 
 func (e *notFound) Error() string { return e.message }
 func (e *notFound) Unwrap() error { return fs.ErrNotExist }
-
-type lister struct {
-	files []File
-	seen  map[string]bool // a glob may match both a folder and its files
-}
-
-func (l *lister) add(path string, above []fs.FileInfo) error {
-	if l.seen[path] {
-		return nil
-	}
-	if l.seen == nil {
-		l.seen = map[string]bool{}
-	}
-	l.seen[path] = true
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return err
-	case info.Mode().IsRegular():
-		l.files = append(l.files, File{Path: path, Size: info.Size(), Modified: info.ModTime().UnixNano()})
-		return nil
-	case !info.IsDir():
-		return fmt.Errorf("%s is a pipe, socket or device, which a task could not read again; save it to a file first", path)
-	case slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) }):
-		return fmt.Errorf("%s links back to a folder that holds it", path)
-	}
-	entries, err := os.ReadDir(path)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		if !hidden(entry.Name()) {
-			if err := l.add(filepath.Join(path, entry.Name()), append(above, info)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// Open opens the file, if it is still as it was listed.
-func (f File) Open() (*os.File, error) {
-	file, err := os.Open(f.Path)
-	if err != nil {
-		return nil, err
-	}
-	if err := f.Verify(file); err != nil {
-		file.Close()
-		return nil, err
-	}
-	return file, nil
-}
-
-// Verify fails if the open file is no longer as it was listed.
-func (f File) Verify(file *os.File) error {
-	info, err := file.Stat()
-	if err == nil && (info.Size() != f.Size || info.ModTime().UnixNano() != f.Modified) {
-		err = fmt.Errorf("%s has changed since the job listed it; inputs must stay as they are while a job runs", f.Path)
-	}
-	return err
-}

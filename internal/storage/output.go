@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"syscall"
 
 	"github.com/zeebo/xxh3"
@@ -19,6 +18,7 @@ import (
 type Output struct {
 	Path      string // absolute
 	Writer    string // names this write apart from every other
+	Extension string
 	Parts     int
 	Overwrite bool
 }
@@ -60,11 +60,6 @@ func (o Output) Check(keep func(yield func(path, what string) bool)) error {
 	return nil
 }
 
-// Within reports whether path is dir or lies under it. Both are clean.
-func Within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
-}
-
 type exists struct{ path string }
 
 func (e *exists) Error() string { return e.path + " already exists; remove it or pass --overwrite" }
@@ -101,7 +96,7 @@ func (o Output) Commit(names []string) error {
 	}
 	digits := max(5, len(strconv.Itoa(o.Parts-1)))
 	for p, name := range names {
-		if err := os.Rename(filepath.Join(o.Staging(), filepath.Base(name)), filepath.Join(ready, fmt.Sprintf("part-%0*d", digits, p))); err != nil {
+		if err := os.Rename(filepath.Join(o.Staging(), filepath.Base(name)), filepath.Join(ready, fmt.Sprintf("part-%0*d%s", digits, p, o.Extension))); err != nil {
 			return err
 		}
 	}
