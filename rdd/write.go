@@ -15,11 +15,6 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/storage"
 )
 
-// writeOptions is what the options of one write come to.
-type writeOptions struct {
-	overwrite bool
-}
-
 // WriteText writes each row as a line, into a new folder of part-* files whose
 // names sort in partition order, and _SUCCESS. The folder appears whole or not
 // at all. One that exists is an error, unless [Overwrite] is given.
