@@ -25,7 +25,9 @@ const (
 
 type commands struct {
 	Cluster struct {
-		Up upCommand `cmd:"" help:"Run a cluster on this machine until interrupted."`
+		Up    upCommand    `cmd:"" help:"Run a cluster on this machine until interrupted."`
+		Init  initCommand  `cmd:"" help:"Make the credentials of a cluster that runs on several hosts."`
+		Renew renewCommand `cmd:"" help:"Give a cluster's credentials files new certificates."`
 	} `cmd:"" help:"Manage a cluster."`
 	Status statusCommand `cmd:"" help:"List a cluster's masters and workers."`
 	Submit submitCommand `cmd:"" help:"Build a job if need be, and run it on a cluster."`

@@ -1,44 +1,71 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
+	"net"
 	"os"
+	"strconv"
 
 	"github.com/gamelan-dataflow/gamelan/internal/master"
+	"github.com/gamelan-dataflow/gamelan/internal/trust"
 	"github.com/gamelan-dataflow/gamelan/internal/worker"
 )
 
 // nodeFlags are common to masters and workers.
 type nodeFlags struct {
-	Dir         string `required:"" placeholder:"DIR" help:"This node's own folder."`
-	Credentials string `required:"" placeholder:"FILE" help:"The credentials of this node's role: master.json or worker.json."`
-	Name        string `placeholder:"NAME" help:"This node's name, unique in its role; default the host's."`
-	Advertise   string `placeholder:"HOST" help:"The host that others dial; default that of --listen."`
+	Dir         string   `required:"" placeholder:"DIR" help:"This node's own folder."`
+	Credentials string   `required:"" placeholder:"FILE" help:"The credentials of this node's role: master.json or worker.json."`
+	Name        string   `placeholder:"NAME" help:"This node's name, unique in its role; default the host's."`
+	Advertise   string   `placeholder:"HOST" help:"The host that others dial; default that of --listen."`
+	Gossip      string   `placeholder:"ADDRESS" help:"Address for gossip, TCP and UDP; default the port after that of --listen."`
+	Join        []string `placeholder:"ADDRESS" help:"Where masters gossip; default the port after that of each master in the credentials."`
 }
 
-func (f nodeFlags) name() (string, error) {
-	if f.Name != "" {
-		return f.Name, nil
+// complete fills in the flags that were left out.
+func (f *nodeFlags) complete(listen string) (err error) {
+	file, err := trust.Read(f.Credentials)
+	if err != nil {
+		return err
 	}
-	return os.Hostname()
+	if f.Name == "" {
+		if f.Name, err = os.Hostname(); err != nil {
+			return err
+		}
+	}
+	if len(f.Join) == 0 {
+		for _, address := range file.Masters {
+			f.Join = append(f.Join, nextPort(address))
+		}
+	}
+	f.Gossip = cmp.Or(f.Gossip, nextPort(listen))
+	return nil
+}
+
+// nextPort leaves port 0 as it is, and a bad address for its user to refuse.
+func nextPort(address string) string {
+	host, port, _ := net.SplitHostPort(address)
+	if n, _ := strconv.Atoi(port); n > 0 {
+		return net.JoinHostPort(host, strconv.Itoa(n+1))
+	}
+	return address
 }
 
 type masterCommand struct {
 	nodeFlags
-	Listen string            `default:"127.0.0.1:7400" help:"Address for clients, workers and other masters."`
-	Gossip string            `default:"127.0.0.1:7401" help:"Address for gossip, TCP and UDP."`
-	Peer   map[string]string `placeholder:"NAME=ADDRESS" help:"Each master of a new cluster, this one too; default this one alone."`
-	Join   []string          `placeholder:"ADDRESS" help:"The gossip addresses of the other masters."`
+	Listen        string            `default:"127.0.0.1:7400" help:"Address for clients, workers and other masters."`
+	Peer          map[string]string `placeholder:"NAME=ADDRESS" help:"Each master of a new cluster, this one too; default those given to 'cluster init'."`
+	SnapshotEvery uint64            `placeholder:"N" help:"Entries of the log between snapshots; default 2048."`
 }
 
 func (c *masterCommand) Run(ctx context.Context, log *slog.Logger) error {
-	name, err := c.name()
-	if err != nil {
+	if err := c.complete(c.Listen); err != nil {
 		return err
 	}
 	m, err := master.Start(master.Config{
-		Name: name, Dir: c.Dir, Credentials: c.Credentials, Peers: c.Peer,
+		Name: c.Name, Dir: c.Dir, Credentials: c.Credentials, Peers: c.Peer, SnapshotEvery: c.SnapshotEvery,
 		Listen: c.Listen, GossipListen: c.Gossip, Advertise: c.Advertise, Join: c.Join, Log: log,
 	})
 	if err != nil {
@@ -51,18 +78,18 @@ func (c *masterCommand) Run(ctx context.Context, log *slog.Logger) error {
 type workerCommand struct {
 	nodeFlags
 	capacityFlags
-	Listen string   `default:"127.0.0.1:0" help:"Address at which blocks are served."`
-	Gossip string   `default:"127.0.0.1:0" help:"Address for gossip, TCP and UDP."`
-	Join   []string `required:"" placeholder:"ADDRESS" help:"The gossip addresses of the masters."`
+	Listen string `default:"127.0.0.1:0" help:"Address at which blocks are served."`
 }
 
 func (c *workerCommand) Run(ctx context.Context, log *slog.Logger) error {
-	name, err := c.name()
-	if err != nil {
+	if err := c.complete(c.Listen); err != nil {
 		return err
 	}
+	if len(c.Join) == 0 {
+		return fmt.Errorf("%s lists no master: pass --join", c.Credentials)
+	}
 	return worker.Run(ctx, worker.Config{
-		Name: name, Dir: c.Dir, Credentials: c.Credentials, Slots: int(c.Slots), Memory: int64(c.Memory),
+		Name: c.Name, Dir: c.Dir, Credentials: c.Credentials, Slots: int(c.Slots), Memory: int64(c.Memory),
 		Listen: c.Listen, GossipListen: c.Gossip, Advertise: c.Advertise, Join: c.Join, Log: log,
 	})
 }

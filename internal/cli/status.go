@@ -36,15 +36,22 @@ func (c *statusCommand) Run(ctx context.Context) error {
 		state := "dead"
 		if m.Leader {
 			state = "leader"
+		} else if m.Alive && !m.Voter {
+			state = "joining"
 		} else if m.Alive {
 			state = "follower"
 		}
 		fmt.Fprintf(table, "%s\t%s\t%d\t%s\t-\n", m.ID, m.Address, m.PID, state)
 	}
 	for _, w := range status.Workers {
-		state := "dead"
-		if w.Alive {
-			state = "alive"
+		state := "alive"
+		switch {
+		case !w.Alive:
+			state = "dead"
+		case w.Draining:
+			state = "draining"
+		case w.Resting:
+			state = "resting"
 		}
 		fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%d/%d\n", w.ID, w.Address, w.PID, state, w.RunningTasks, w.Slots)
 	}

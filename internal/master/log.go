@@ -1,6 +1,7 @@
 package master
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,7 @@ type orderedTransport struct{ *raft.NetworkTransport }
 func (orderedTransport) SetHeartbeatHandler(func(raft.RPC)) {}
 
 // openLog starts Raft on the master's folder.
-func (m *Master) openLog(c Config, streams raft.StreamLayer) error {
+func (m *Master) openLog(c Config, founders raft.Configuration, streams raft.StreamLayer) error {
 	logger := hclog.New(&hclog.LoggerOptions{
 		Name: "raft", Level: hclog.Warn, DisableTime: true,
 		Output: slog.NewLogLogger(m.log.Handler(), slog.LevelWarn).Writer(),
@@ -43,7 +44,8 @@ func (m *Master) openLog(c Config, streams raft.StreamLayer) error {
 	config.LocalID, config.Logger = raft.ServerID(c.Name), logger
 	config.HeartbeatTimeout = heartbeatTimeout + time.Millisecond // see hurryElection
 	config.ElectionTimeout, config.LeaderLeaseTimeout = config.HeartbeatTimeout, heartbeatTimeout
-	config.SnapshotInterval, config.SnapshotThreshold, config.TrailingLogs = 15*time.Second, 2048, 1024
+	config.SnapshotInterval, config.SnapshotThreshold = 250*time.Millisecond, cmp.Or(c.SnapshotEvery, 2048)
+	config.TrailingLogs = config.SnapshotThreshold / 2
 
 	path := filepath.Join(c.Dir, "raft.db")
 	store, err := raftboltdb.New(raftboltdb.Options{
@@ -60,6 +62,7 @@ func (m *Master) openLog(c Config, streams raft.StreamLayer) error {
 	if err != nil {
 		return err
 	}
+	m.entries = logs
 	snapshots, err := raft.NewFileSnapshotStoreWithLogger(c.Dir, 2, logger)
 	if err != nil {
 		return err
@@ -69,18 +72,19 @@ func (m *Master) openLog(c Config, streams raft.StreamLayer) error {
 	})}
 	m.closers = append(m.closers, network.Close)
 
-	founders, err := m.founders(c.Peers)
-	if err != nil {
-		return err
-	}
-	err = raft.BootstrapCluster(config, logs, store, snapshots, network, founders)
-	if err != nil && !errors.Is(err, raft.ErrCantBootstrap) {
-		return fmt.Errorf("starting a log in %s: %w", path, err)
+	if len(founders.Servers) > 0 {
+		err = raft.BootstrapCluster(config, logs, store, snapshots, network, founders)
+		if err != nil && !errors.Is(err, raft.ErrCantBootstrap) {
+			return fmt.Errorf("starting a log in %s: %w", path, err)
+		}
 	}
 	if m.raft, err = raft.NewRaft(config, m.state, logs, store, snapshots, network); err != nil {
 		return fmt.Errorf("reading the log in %s: %w", c.Dir, err)
 	}
 	m.closers = append(m.closers, func() error { return m.raft.Shutdown().Error() })
+	if len(m.servers()) == 0 {
+		m.log.Warn("this master is not yet in the cluster", "run", fmt.Sprintf("gamelan cluster add-master %s=%s", m.name, m.address))
+	}
 	return nil
 }
 
@@ -96,11 +100,15 @@ func checkFormat(store raft.StableStore) error {
 	return err
 }
 
-func (m *Master) founders(peers map[string]string) (founders raft.Configuration, err error) {
-	if len(peers) == 0 {
+// founders returns the masters with which a new log starts, or none if this one
+// must wait to be added.
+func (m *Master) founders(peers, listed map[string]string) (founders raft.Configuration, err error) {
+	switch {
+	case len(peers) == 0 && len(listed) == 0:
 		peers = map[string]string{m.name: m.address}
-	}
-	if peers[m.name] == "" {
+	case len(peers) == 0 && listed[m.name] != "":
+		peers = listed
+	case len(peers) > 0 && peers[m.name] == "":
 		return founders, fmt.Errorf("the peers do not include this master: add --peer %s=%s", m.name, m.address)
 	}
 	for _, name := range slices.Sorted(maps.Keys(peers)) {

@@ -38,8 +38,13 @@ type Config struct {
 	Join         []string // where other masters gossip
 
 	// Peers gives the address of each of a new cluster's masters by name, this
-	// one's too. None means that it is alone. Once Dir has a log, that decides.
+	// one's too. None means the founders that the credentials list, if any, and
+	// otherwise that it is alone. Once Dir has a log, that decides.
 	Peers map[string]string
+
+	// SnapshotEvery is how many entries the log gathers before a snapshot; zero
+	// means 2,048. Half as many are kept after one.
+	SnapshotEvery uint64
 
 	Log *slog.Logger
 }
@@ -50,7 +55,9 @@ type Master struct {
 	address   string
 	log       *slog.Logger
 	authority trust.Authority
+	identity  *trust.Identity
 	state     *state
+	entries   raft.LogStore
 	raft      *raft.Raft
 	gossip    *gossip.Node
 	blobs     *blobs
@@ -80,7 +87,7 @@ func (m *Master) start(c Config) error {
 	if err != nil {
 		return err
 	}
-	m.authority = file.Signer()
+	m.authority, m.identity = file.Signer(), identity
 	unlock, err := process.LockDir(c.Dir, "master")
 	if err != nil {
 		return err
@@ -94,7 +101,11 @@ func (m *Master) start(c Config) error {
 	m.address = address
 	port := sharePort(listener, address, identity, m.log)
 	m.onClose(port.close)
-	if err := m.openLog(c, port.raft); err != nil {
+	founders, err := m.founders(c.Peers, file.Founders)
+	if err != nil {
+		return err
+	}
+	if err := m.openLog(c, founders, port.raft); err != nil {
 		return err
 	}
 
@@ -122,6 +133,7 @@ func (m *Master) start(c Config) error {
 	loops.Go(func() { _ = server.Serve(port.grpc) }) // It returns only when stopped.
 	loops.Go(func() { m.hurryElection(ctx) })
 	loops.Go(func() { m.lead(ctx) })
+	loops.Go(func() { identity.Follow(ctx, c.Credentials, m.log) })
 	loops.Go(func() { m.blobs.keepSweeping(ctx) })
 	m.closers = append(m.closers, func() error {
 		// The reign ends first, or it would take broken streams for lost workers.

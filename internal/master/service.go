@@ -21,7 +21,7 @@ const (
 )
 
 var access = transport.Access{
-	wire.Master_Identify_FullMethodName: {trust.Client, trust.Worker, trust.Master},
+	wire.Master_Identify_FullMethodName: {trust.Client, trust.Worker, trust.Master, trust.Admin},
 	wire.Master_Status_FullMethodName:   {trust.Client},
 	wire.Master_Unshared_FullMethodName: {trust.Client},
 	wire.Master_OpenJob_FullMethodName:  {trust.Client},
@@ -58,6 +58,15 @@ func (s service) Identify(ctx context.Context, request *wire.IdentifyRequest) (*
 		}
 	}
 	identity := &wire.Identity{Pid: int64(os.Getpid())}
+	for _, server := range s.master.servers() {
+		identity.Masters = append(identity.Masters, string(server.Address))
+	}
+	if request.WithReplica {
+		var err error
+		if identity.Replica, err = s.master.replica(); err != nil {
+			return nil, err
+		}
+	}
 	if r != nil {
 		identity.Epoch = r.epoch
 	} else if address, id := s.master.raft.LeaderWithID(); string(id) != s.master.name {
@@ -81,27 +90,25 @@ func (s service) Status(ctx context.Context, request *wire.StatusRequest) (*wire
 	var probes sync.WaitGroup
 	defer probes.Wait()
 	for _, server := range s.master.servers() {
-		status := &wire.MasterStatus{Id: string(server.ID), Address: string(server.Address)}
+		status := &wire.MasterStatus{Id: string(server.ID), Address: string(server.Address), Voter: server.Suffrage == raft.Voter}
 		cluster.Masters = append(cluster.Masters, status)
 		if server.ID == raft.ServerID(s.master.name) {
 			status.Address, status.Pid, status.Leader, status.Alive = s.master.address, int64(os.Getpid()), true, true
+			status.Replica, err = s.master.replica()
 		} else {
-			probes.Go(func() { status.Pid, status.Alive = s.probe(ctx, status.Address) })
+			probes.Go(func() { s.probe(ctx, status) })
 		}
 	}
-	return cluster, nil
+	return cluster, err
 }
 
 // probe asks another master whether it is there.
-func (s service) probe(ctx context.Context, address string) (pid int64, alive bool) {
-	ctx, cancel := context.WithTimeout(ctx, peerPatience)
-	defer cancel()
-	if peer, err := s.master.blobs.peers.Get(address); err == nil {
-		if identity, err := wire.NewMasterClient(peer).Identify(ctx, &wire.IdentifyRequest{}); err == nil {
-			return identity.Pid, true
-		}
+func (s service) probe(ctx context.Context, status *wire.MasterStatus) {
+	if identity, err := s.master.inspect(ctx, status.Address); err == nil {
+		status.Pid, status.Alive, status.Replica = identity.Pid, true, identity.Replica
+	} else {
+		status.Pid = int64(s.master.gossip.MasterPID(status.Address))
 	}
-	return int64(s.master.gossip.MasterPID(address)), false
 }
 
 func (s service) Unshared(ctx context.Context, request *wire.UnsharedRequest) (*wire.WorkerIDs, error) {

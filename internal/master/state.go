@@ -60,6 +60,7 @@ func (s *state) Apply(entry *raft.Log) any {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.data.AppliedIndex = entry.Index
 	for _, change := range command.Changes {
 		if change.GetBegan() != nil {
 			s.data.Epoch++
@@ -101,7 +102,7 @@ func (s *state) view() *wire.State {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	d := s.data
-	return &wire.State{Version: d.Version, Epoch: d.Epoch, Workers: maps.Clone(d.Workers), Jobs: maps.Clone(d.Jobs), Ended: d.Ended}
+	return &wire.State{Version: d.Version, AppliedIndex: d.AppliedIndex, Epoch: d.Epoch, Workers: maps.Clone(d.Workers), Jobs: maps.Clone(d.Jobs), Ended: d.Ended}
 }
 
 // end returns how a recent job ended, or nil.

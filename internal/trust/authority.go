@@ -23,6 +23,7 @@ const (
 	Master   Role = "master"
 	Worker   Role = "worker"
 	Client   Role = "client"
+	Admin    Role = "admin"
 	Executor Role = "executor" // of the one job that the certificate names
 )
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 )
 
 const fileVersion = 1
@@ -14,7 +15,11 @@ const fileVersion = 1
 // File is a credentials file. A client's is known as cluster.json.
 type File struct {
 	Version int      `json:"version"`
-	Masters []string `json:"masters,omitempty"` // addresses, for clients
+	Masters []string `json:"masters,omitempty"` // addresses
+
+	// Founders gives masters the addresses of the cluster's first masters, by name.
+	Founders map[string]string `json:"founders,omitempty"`
+
 	Credentials
 	GossipKey    []byte `json:"gossip_key,omitempty"`    // for masters and workers
 	AuthorityKey string `json:"authority_key,omitempty"` // for masters, which issue executors' certificates
@@ -37,29 +42,49 @@ func NewCluster() (File, error) {
 func (f File) Signer() Authority { return Authority{Certificate: f.Authority, Key: f.AuthorityKey} }
 
 // ForWorker derives a worker's file from a master's.
-func (f File) ForWorker() (File, error) {
-	credentials, err := f.Signer().Issue(Holder{Role: Worker, Name: string(Worker)}, LongLife)
-	return File{Credentials: credentials, GossipKey: f.GossipKey}, err
-}
+func (f File) ForWorker() (File, error) { return f.For(Worker, LongLife) }
 
 // ForClient derives a client's file from a master's.
 func (f File) ForClient(masters []string) (File, error) {
-	credentials, err := f.Signer().Issue(Holder{Role: Client, Name: string(Client)}, LongLife)
-	return File{Credentials: credentials, Masters: masters}, err
+	f.Masters = masters
+	return f.For(Client, LongLife)
+}
+
+// For derives from a master's file one with a new certificate, and with no
+// secret that the role does not need.
+func (f File) For(role Role, life time.Duration) (File, error) {
+	credentials, err := f.Signer().Issue(Holder{Role: role, Name: string(role)}, life)
+	derived := File{Credentials: credentials, Masters: f.Masters}
+	switch role {
+	case Master:
+		derived.Founders, derived.AuthorityKey, derived.GossipKey = f.Founders, f.AuthorityKey, f.GossipKey
+	case Worker:
+		derived.GossipKey = f.GossipKey
+	}
+	return derived, err
+}
+
+// Read reads a file, whatever its role and even if it has expired.
+func Read(path string) (File, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return File{}, fmt.Errorf("reading the cluster's credentials: %w", err)
+	}
+	var f File
+	if err := json.Unmarshal(text, &f); err != nil {
+		return File{}, fmt.Errorf("%s is not a file that `gamelan cluster init` or `up` wrote: %w", path, err)
+	}
+	if f.Version != fileVersion {
+		return File{}, fmt.Errorf("%s has version %d, and this program reads version %d: use a file and a program of the same release", path, f.Version, fileVersion)
+	}
+	return f, nil
 }
 
 // Load reads a file, which must hold all that the given role needs.
 func Load(path string, role Role) (File, *Identity, error) {
-	text, err := os.ReadFile(path)
+	f, err := Read(path)
 	if err != nil {
-		return File{}, nil, fmt.Errorf("reading the cluster's credentials: %w", err)
-	}
-	var f File
-	if err := json.Unmarshal(text, &f); err != nil {
-		return File{}, nil, fmt.Errorf("%s is not a file that `gamelan cluster up` wrote: %w", path, err)
-	}
-	if f.Version != fileVersion {
-		return File{}, nil, fmt.Errorf("%s has version %d, and this program reads version %d: use a file and a program of the same release", path, f.Version, fileVersion)
+		return File{}, nil, err
 	}
 	id, err := f.Identity(role)
 	if err == nil {
@@ -73,9 +98,9 @@ func Load(path string, role Role) (File, *Identity, error) {
 
 func (f File) check(role Role) error {
 	switch {
-	case role == Client && len(f.Masters) == 0:
+	case (role == Client || role == Admin) && len(f.Masters) == 0:
 		return errors.New(`"masters" lists no address`)
-	case role != Client && len(f.GossipKey) == 0:
+	case (role == Master || role == Worker) && len(f.GossipKey) == 0:
 		return errors.New(`"gossip_key" is missing`)
 	case role == Master && f.AuthorityKey == "":
 		return errors.New(`"authority_key" is missing`)

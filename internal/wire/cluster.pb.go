@@ -247,6 +247,7 @@ func (x *Payload) GetSha256() []byte {
 type IdentifyRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	AwaitLead     bool                   `protobuf:"varint,1,opt,name=await_lead,json=awaitLead,proto3" json:"await_lead,omitempty"` // a master that does not lead waits a moment in case it will
+	WithReplica   bool                   `protobuf:"varint,2,opt,name=with_replica,json=withReplica,proto3" json:"with_replica,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -288,11 +289,20 @@ func (x *IdentifyRequest) GetAwaitLead() bool {
 	return false
 }
 
+func (x *IdentifyRequest) GetWithReplica() bool {
+	if x != nil {
+		return x.WithReplica
+	}
+	return false
+}
+
 type Identity struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Pid           int64                  `protobuf:"varint,1,opt,name=pid,proto3" json:"pid,omitempty"`
 	Epoch         uint32                 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`                                     // zero unless it leads
 	LeaderAddress string                 `protobuf:"bytes,3,opt,name=leader_address,json=leaderAddress,proto3" json:"leader_address,omitempty"` // if it knows of another that does
+	Masters       []string               `protobuf:"bytes,4,rep,name=masters,proto3" json:"masters,omitempty"`                                  // the addresses of all, as far as it knows
+	Replica       *Replica               `protobuf:"bytes,5,opt,name=replica,proto3" json:"replica,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -348,6 +358,105 @@ func (x *Identity) GetLeaderAddress() string {
 	return ""
 }
 
+func (x *Identity) GetMasters() []string {
+	if x != nil {
+		return x.Masters
+	}
+	return nil
+}
+
+func (x *Identity) GetReplica() *Replica {
+	if x != nil {
+		return x.Replica
+	}
+	return nil
+}
+
+// Replica is one master's own account of its copy of the state.
+type Replica struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	AppliedIndex  uint64                 `protobuf:"varint,1,opt,name=applied_index,json=appliedIndex,proto3" json:"applied_index,omitempty"` // of the last command
+	Digest        []byte                 `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`                                  // of the state after it
+	SnapshotIndex uint64                 `protobuf:"varint,3,opt,name=snapshot_index,json=snapshotIndex,proto3" json:"snapshot_index,omitempty"`
+	LogEntries    uint64                 `protobuf:"varint,4,opt,name=log_entries,json=logEntries,proto3" json:"log_entries,omitempty"`
+	MissingBlobs  int64                  `protobuf:"varint,5,opt,name=missing_blobs,json=missingBlobs,proto3" json:"missing_blobs,omitempty"` // that the state names
+	Expires       int64                  `protobuf:"varint,6,opt,name=expires,proto3" json:"expires,omitempty"`                               // its certificate, in Unix seconds
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Replica) Reset() {
+	*x = Replica{}
+	mi := &file_cluster_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Replica) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Replica) ProtoMessage() {}
+
+func (x *Replica) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Replica.ProtoReflect.Descriptor instead.
+func (*Replica) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Replica) GetAppliedIndex() uint64 {
+	if x != nil {
+		return x.AppliedIndex
+	}
+	return 0
+}
+
+func (x *Replica) GetDigest() []byte {
+	if x != nil {
+		return x.Digest
+	}
+	return nil
+}
+
+func (x *Replica) GetSnapshotIndex() uint64 {
+	if x != nil {
+		return x.SnapshotIndex
+	}
+	return 0
+}
+
+func (x *Replica) GetLogEntries() uint64 {
+	if x != nil {
+		return x.LogEntries
+	}
+	return 0
+}
+
+func (x *Replica) GetMissingBlobs() int64 {
+	if x != nil {
+		return x.MissingBlobs
+	}
+	return 0
+}
+
+func (x *Replica) GetExpires() int64 {
+	if x != nil {
+		return x.Expires
+	}
+	return 0
+}
+
 type StatusRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	WorkersOnly   bool                   `protobuf:"varint,1,opt,name=workers_only,json=workersOnly,proto3" json:"workers_only,omitempty"`
@@ -357,7 +466,7 @@ type StatusRequest struct {
 
 func (x *StatusRequest) Reset() {
 	*x = StatusRequest{}
-	mi := &file_cluster_proto_msgTypes[7]
+	mi := &file_cluster_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -369,7 +478,7 @@ func (x *StatusRequest) String() string {
 func (*StatusRequest) ProtoMessage() {}
 
 func (x *StatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[7]
+	mi := &file_cluster_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -382,7 +491,7 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{7}
+	return file_cluster_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *StatusRequest) GetWorkersOnly() bool {
@@ -402,7 +511,7 @@ type ClusterStatus struct {
 
 func (x *ClusterStatus) Reset() {
 	*x = ClusterStatus{}
-	mi := &file_cluster_proto_msgTypes[8]
+	mi := &file_cluster_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -414,7 +523,7 @@ func (x *ClusterStatus) String() string {
 func (*ClusterStatus) ProtoMessage() {}
 
 func (x *ClusterStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[8]
+	mi := &file_cluster_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -427,7 +536,7 @@ func (x *ClusterStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterStatus.ProtoReflect.Descriptor instead.
 func (*ClusterStatus) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{8}
+	return file_cluster_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ClusterStatus) GetMasters() []*MasterStatus {
@@ -451,13 +560,15 @@ type MasterStatus struct {
 	Pid           int64                  `protobuf:"varint,3,opt,name=pid,proto3" json:"pid,omitempty"`
 	Leader        bool                   `protobuf:"varint,4,opt,name=leader,proto3" json:"leader,omitempty"`
 	Alive         bool                   `protobuf:"varint,5,opt,name=alive,proto3" json:"alive,omitempty"`
+	Voter         bool                   `protobuf:"varint,6,opt,name=voter,proto3" json:"voter,omitempty"`
+	Replica       *Replica               `protobuf:"bytes,7,opt,name=replica,proto3" json:"replica,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MasterStatus) Reset() {
 	*x = MasterStatus{}
-	mi := &file_cluster_proto_msgTypes[9]
+	mi := &file_cluster_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -469,7 +580,7 @@ func (x *MasterStatus) String() string {
 func (*MasterStatus) ProtoMessage() {}
 
 func (x *MasterStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[9]
+	mi := &file_cluster_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -482,7 +593,7 @@ func (x *MasterStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MasterStatus.ProtoReflect.Descriptor instead.
 func (*MasterStatus) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{9}
+	return file_cluster_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *MasterStatus) GetId() string {
@@ -520,6 +631,20 @@ func (x *MasterStatus) GetAlive() bool {
 	return false
 }
 
+func (x *MasterStatus) GetVoter() bool {
+	if x != nil {
+		return x.Voter
+	}
+	return false
+}
+
+func (x *MasterStatus) GetReplica() *Replica {
+	if x != nil {
+		return x.Replica
+	}
+	return nil
+}
+
 type Worker struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`     // of this incarnation
@@ -538,7 +663,7 @@ type Worker struct {
 
 func (x *Worker) Reset() {
 	*x = Worker{}
-	mi := &file_cluster_proto_msgTypes[10]
+	mi := &file_cluster_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -550,7 +675,7 @@ func (x *Worker) String() string {
 func (*Worker) ProtoMessage() {}
 
 func (x *Worker) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[10]
+	mi := &file_cluster_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -563,7 +688,7 @@ func (x *Worker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Worker.ProtoReflect.Descriptor instead.
 func (*Worker) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{10}
+	return file_cluster_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Worker) GetId() string {
@@ -641,13 +766,15 @@ type WorkerStatus struct {
 	Worker        *Worker                `protobuf:"bytes,1,opt,name=worker,proto3" json:"worker,omitempty"`
 	Alive         bool                   `protobuf:"varint,2,opt,name=alive,proto3" json:"alive,omitempty"`
 	Running       int64                  `protobuf:"varint,3,opt,name=running,proto3" json:"running,omitempty"`
+	Draining      bool                   `protobuf:"varint,4,opt,name=draining,proto3" json:"draining,omitempty"`
+	Resting       bool                   `protobuf:"varint,5,opt,name=resting,proto3" json:"resting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *WorkerStatus) Reset() {
 	*x = WorkerStatus{}
-	mi := &file_cluster_proto_msgTypes[11]
+	mi := &file_cluster_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -659,7 +786,7 @@ func (x *WorkerStatus) String() string {
 func (*WorkerStatus) ProtoMessage() {}
 
 func (x *WorkerStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[11]
+	mi := &file_cluster_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -672,7 +799,7 @@ func (x *WorkerStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerStatus.ProtoReflect.Descriptor instead.
 func (*WorkerStatus) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{11}
+	return file_cluster_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *WorkerStatus) GetWorker() *Worker {
@@ -696,6 +823,72 @@ func (x *WorkerStatus) GetRunning() int64 {
 	return 0
 }
 
+func (x *WorkerStatus) GetDraining() bool {
+	if x != nil {
+		return x.Draining
+	}
+	return false
+}
+
+func (x *WorkerStatus) GetResting() bool {
+	if x != nil {
+		return x.Resting
+	}
+	return false
+}
+
+type Draining struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Worker        string                 `protobuf:"bytes,1,opt,name=worker,proto3" json:"worker,omitempty"` // a name
+	On            bool                   `protobuf:"varint,2,opt,name=on,proto3" json:"on,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Draining) Reset() {
+	*x = Draining{}
+	mi := &file_cluster_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Draining) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Draining) ProtoMessage() {}
+
+func (x *Draining) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Draining.ProtoReflect.Descriptor instead.
+func (*Draining) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Draining) GetWorker() string {
+	if x != nil {
+		return x.Worker
+	}
+	return ""
+}
+
+func (x *Draining) GetOn() bool {
+	if x != nil {
+		return x.On
+	}
+	return false
+}
+
 type UnsharedRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Path          []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
@@ -705,7 +898,7 @@ type UnsharedRequest struct {
 
 func (x *UnsharedRequest) Reset() {
 	*x = UnsharedRequest{}
-	mi := &file_cluster_proto_msgTypes[12]
+	mi := &file_cluster_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -717,7 +910,7 @@ func (x *UnsharedRequest) String() string {
 func (*UnsharedRequest) ProtoMessage() {}
 
 func (x *UnsharedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[12]
+	mi := &file_cluster_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -730,7 +923,7 @@ func (x *UnsharedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnsharedRequest.ProtoReflect.Descriptor instead.
 func (*UnsharedRequest) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{12}
+	return file_cluster_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *UnsharedRequest) GetPath() []byte {
@@ -749,7 +942,7 @@ type WorkerIDs struct {
 
 func (x *WorkerIDs) Reset() {
 	*x = WorkerIDs{}
-	mi := &file_cluster_proto_msgTypes[13]
+	mi := &file_cluster_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -761,7 +954,7 @@ func (x *WorkerIDs) String() string {
 func (*WorkerIDs) ProtoMessage() {}
 
 func (x *WorkerIDs) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[13]
+	mi := &file_cluster_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -774,7 +967,7 @@ func (x *WorkerIDs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerIDs.ProtoReflect.Descriptor instead.
 func (*WorkerIDs) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{13}
+	return file_cluster_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *WorkerIDs) GetIds() []string {
@@ -797,7 +990,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_cluster_proto_msgTypes[14]
+	mi := &file_cluster_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -809,7 +1002,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[14]
+	mi := &file_cluster_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -822,7 +1015,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{14}
+	return file_cluster_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Job) GetId() string {
@@ -869,7 +1062,7 @@ type JobRef struct {
 
 func (x *JobRef) Reset() {
 	*x = JobRef{}
-	mi := &file_cluster_proto_msgTypes[15]
+	mi := &file_cluster_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -881,7 +1074,7 @@ func (x *JobRef) String() string {
 func (*JobRef) ProtoMessage() {}
 
 func (x *JobRef) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[15]
+	mi := &file_cluster_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -894,7 +1087,7 @@ func (x *JobRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobRef.ProtoReflect.Descriptor instead.
 func (*JobRef) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{15}
+	return file_cluster_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *JobRef) GetJob() string {
@@ -914,7 +1107,7 @@ type JobEnd struct {
 
 func (x *JobEnd) Reset() {
 	*x = JobEnd{}
-	mi := &file_cluster_proto_msgTypes[16]
+	mi := &file_cluster_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -926,7 +1119,7 @@ func (x *JobEnd) String() string {
 func (*JobEnd) ProtoMessage() {}
 
 func (x *JobEnd) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[16]
+	mi := &file_cluster_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -939,7 +1132,7 @@ func (x *JobEnd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobEnd.ProtoReflect.Descriptor instead.
 func (*JobEnd) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{16}
+	return file_cluster_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *JobEnd) GetJob() string {
@@ -967,7 +1160,7 @@ type JournalPart struct {
 
 func (x *JournalPart) Reset() {
 	*x = JournalPart{}
-	mi := &file_cluster_proto_msgTypes[17]
+	mi := &file_cluster_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -979,7 +1172,7 @@ func (x *JournalPart) String() string {
 func (*JournalPart) ProtoMessage() {}
 
 func (x *JournalPart) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[17]
+	mi := &file_cluster_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -992,7 +1185,7 @@ func (x *JournalPart) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JournalPart.ProtoReflect.Descriptor instead.
 func (*JournalPart) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{17}
+	return file_cluster_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *JournalPart) GetCount() int64 {
@@ -1020,7 +1213,7 @@ type StepRequest struct {
 
 func (x *StepRequest) Reset() {
 	*x = StepRequest{}
-	mi := &file_cluster_proto_msgTypes[18]
+	mi := &file_cluster_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1032,7 +1225,7 @@ func (x *StepRequest) String() string {
 func (*StepRequest) ProtoMessage() {}
 
 func (x *StepRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[18]
+	mi := &file_cluster_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1045,7 +1238,7 @@ func (x *StepRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepRequest.ProtoReflect.Descriptor instead.
 func (*StepRequest) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{18}
+	return file_cluster_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *StepRequest) GetJob() string {
@@ -1080,7 +1273,7 @@ type StepUpdate struct {
 
 func (x *StepUpdate) Reset() {
 	*x = StepUpdate{}
-	mi := &file_cluster_proto_msgTypes[19]
+	mi := &file_cluster_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1092,7 +1285,7 @@ func (x *StepUpdate) String() string {
 func (*StepUpdate) ProtoMessage() {}
 
 func (x *StepUpdate) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[19]
+	mi := &file_cluster_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1105,7 +1298,7 @@ func (x *StepUpdate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepUpdate.ProtoReflect.Descriptor instead.
 func (*StepUpdate) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{19}
+	return file_cluster_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *StepUpdate) GetDone() int64 {
@@ -1140,7 +1333,7 @@ type FetchRequest struct {
 
 func (x *FetchRequest) Reset() {
 	*x = FetchRequest{}
-	mi := &file_cluster_proto_msgTypes[20]
+	mi := &file_cluster_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1152,7 +1345,7 @@ func (x *FetchRequest) String() string {
 func (*FetchRequest) ProtoMessage() {}
 
 func (x *FetchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[20]
+	mi := &file_cluster_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1165,7 +1358,7 @@ func (x *FetchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchRequest.ProtoReflect.Descriptor instead.
 func (*FetchRequest) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{20}
+	return file_cluster_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *FetchRequest) GetJob() string {
@@ -1200,7 +1393,7 @@ type ImportRequest struct {
 
 func (x *ImportRequest) Reset() {
 	*x = ImportRequest{}
-	mi := &file_cluster_proto_msgTypes[21]
+	mi := &file_cluster_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1212,7 +1405,7 @@ func (x *ImportRequest) String() string {
 func (*ImportRequest) ProtoMessage() {}
 
 func (x *ImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[21]
+	mi := &file_cluster_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1225,7 +1418,7 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
 func (*ImportRequest) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{21}
+	return file_cluster_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ImportRequest) GetJob() string {
@@ -1273,7 +1466,7 @@ type Order struct {
 
 func (x *Order) Reset() {
 	*x = Order{}
-	mi := &file_cluster_proto_msgTypes[22]
+	mi := &file_cluster_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1285,7 +1478,7 @@ func (x *Order) String() string {
 func (*Order) ProtoMessage() {}
 
 func (x *Order) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[22]
+	mi := &file_cluster_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1298,7 +1491,7 @@ func (x *Order) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Order.ProtoReflect.Descriptor instead.
 func (*Order) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{22}
+	return file_cluster_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Order) GetJob() string {
@@ -1495,7 +1688,7 @@ type Orders struct {
 
 func (x *Orders) Reset() {
 	*x = Orders{}
-	mi := &file_cluster_proto_msgTypes[23]
+	mi := &file_cluster_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1507,7 +1700,7 @@ func (x *Orders) String() string {
 func (*Orders) ProtoMessage() {}
 
 func (x *Orders) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[23]
+	mi := &file_cluster_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1520,7 +1713,7 @@ func (x *Orders) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Orders.ProtoReflect.Descriptor instead.
 func (*Orders) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{23}
+	return file_cluster_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Orders) GetOrders() []*Order {
@@ -1540,7 +1733,7 @@ type Welcome struct {
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_cluster_proto_msgTypes[24]
+	mi := &file_cluster_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1552,7 +1745,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[24]
+	mi := &file_cluster_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1565,7 +1758,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{24}
+	return file_cluster_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Welcome) GetOpenJobs() []string {
@@ -1585,7 +1778,7 @@ type Peers struct {
 
 func (x *Peers) Reset() {
 	*x = Peers{}
-	mi := &file_cluster_proto_msgTypes[25]
+	mi := &file_cluster_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1597,7 +1790,7 @@ func (x *Peers) String() string {
 func (*Peers) ProtoMessage() {}
 
 func (x *Peers) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[25]
+	mi := &file_cluster_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1610,7 +1803,7 @@ func (x *Peers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Peers.ProtoReflect.Descriptor instead.
 func (*Peers) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{25}
+	return file_cluster_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Peers) GetAddresses() map[string]string {
@@ -1632,7 +1825,7 @@ type Credentials struct {
 
 func (x *Credentials) Reset() {
 	*x = Credentials{}
-	mi := &file_cluster_proto_msgTypes[26]
+	mi := &file_cluster_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1644,7 +1837,7 @@ func (x *Credentials) String() string {
 func (*Credentials) ProtoMessage() {}
 
 func (x *Credentials) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[26]
+	mi := &file_cluster_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1657,7 +1850,7 @@ func (x *Credentials) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Credentials.ProtoReflect.Descriptor instead.
 func (*Credentials) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{26}
+	return file_cluster_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Credentials) GetAuthority() string {
@@ -1692,7 +1885,7 @@ type Probe struct {
 
 func (x *Probe) Reset() {
 	*x = Probe{}
-	mi := &file_cluster_proto_msgTypes[27]
+	mi := &file_cluster_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1704,7 +1897,7 @@ func (x *Probe) String() string {
 func (*Probe) ProtoMessage() {}
 
 func (x *Probe) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[27]
+	mi := &file_cluster_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1717,7 +1910,7 @@ func (x *Probe) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Probe.ProtoReflect.Descriptor instead.
 func (*Probe) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{27}
+	return file_cluster_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Probe) GetQuestion() uint64 {
@@ -1749,7 +1942,7 @@ type Assignment struct {
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_cluster_proto_msgTypes[28]
+	mi := &file_cluster_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1761,7 +1954,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[28]
+	mi := &file_cluster_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1774,7 +1967,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{28}
+	return file_cluster_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Assignment) GetWorker() string {
@@ -1845,7 +2038,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_cluster_proto_msgTypes[29]
+	mi := &file_cluster_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1857,7 +2050,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[29]
+	mi := &file_cluster_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1870,7 +2063,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{29}
+	return file_cluster_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Report) GetJob() string {
@@ -1992,7 +2185,7 @@ type Reports struct {
 
 func (x *Reports) Reset() {
 	*x = Reports{}
-	mi := &file_cluster_proto_msgTypes[30]
+	mi := &file_cluster_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2004,7 +2197,7 @@ func (x *Reports) String() string {
 func (*Reports) ProtoMessage() {}
 
 func (x *Reports) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[30]
+	mi := &file_cluster_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2017,7 +2210,7 @@ func (x *Reports) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reports.ProtoReflect.Descriptor instead.
 func (*Reports) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{30}
+	return file_cluster_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Reports) GetReports() []*Report {
@@ -2037,7 +2230,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_cluster_proto_msgTypes[31]
+	mi := &file_cluster_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2049,7 +2242,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[31]
+	mi := &file_cluster_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2062,7 +2255,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{31}
+	return file_cluster_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Answer) GetQuestion() uint64 {
@@ -2095,25 +2288,38 @@ const file_cluster_proto_rawDesc = "" +
 	"\apresent\x18\x01 \x01(\bR\apresent\"9\n" +
 	"\aPayload\x12\x16\n" +
 	"\x06inline\x18\x01 \x01(\fR\x06inline\x12\x16\n" +
-	"\x06sha256\x18\x02 \x01(\fR\x06sha256\"0\n" +
+	"\x06sha256\x18\x02 \x01(\fR\x06sha256\"S\n" +
 	"\x0fIdentifyRequest\x12\x1d\n" +
 	"\n" +
-	"await_lead\x18\x01 \x01(\bR\tawaitLead\"Y\n" +
+	"await_lead\x18\x01 \x01(\bR\tawaitLead\x12!\n" +
+	"\fwith_replica\x18\x02 \x01(\bR\vwithReplica\"\xa2\x01\n" +
 	"\bIdentity\x12\x10\n" +
 	"\x03pid\x18\x01 \x01(\x03R\x03pid\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12%\n" +
-	"\x0eleader_address\x18\x03 \x01(\tR\rleaderAddress\"2\n" +
+	"\x0eleader_address\x18\x03 \x01(\tR\rleaderAddress\x12\x18\n" +
+	"\amasters\x18\x04 \x03(\tR\amasters\x12-\n" +
+	"\areplica\x18\x05 \x01(\v2\x13.gamelan.v1.ReplicaR\areplica\"\xcd\x01\n" +
+	"\aReplica\x12#\n" +
+	"\rapplied_index\x18\x01 \x01(\x04R\fappliedIndex\x12\x16\n" +
+	"\x06digest\x18\x02 \x01(\fR\x06digest\x12%\n" +
+	"\x0esnapshot_index\x18\x03 \x01(\x04R\rsnapshotIndex\x12\x1f\n" +
+	"\vlog_entries\x18\x04 \x01(\x04R\n" +
+	"logEntries\x12#\n" +
+	"\rmissing_blobs\x18\x05 \x01(\x03R\fmissingBlobs\x12\x18\n" +
+	"\aexpires\x18\x06 \x01(\x03R\aexpires\"2\n" +
 	"\rStatusRequest\x12!\n" +
 	"\fworkers_only\x18\x01 \x01(\bR\vworkersOnly\"w\n" +
 	"\rClusterStatus\x122\n" +
 	"\amasters\x18\x01 \x03(\v2\x18.gamelan.v1.MasterStatusR\amasters\x122\n" +
-	"\aworkers\x18\x02 \x03(\v2\x18.gamelan.v1.WorkerStatusR\aworkers\"x\n" +
+	"\aworkers\x18\x02 \x03(\v2\x18.gamelan.v1.WorkerStatusR\aworkers\"\xbd\x01\n" +
 	"\fMasterStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x10\n" +
 	"\x03pid\x18\x03 \x01(\x03R\x03pid\x12\x16\n" +
 	"\x06leader\x18\x04 \x01(\bR\x06leader\x12\x14\n" +
-	"\x05alive\x18\x05 \x01(\bR\x05alive\"\xd4\x01\n" +
+	"\x05alive\x18\x05 \x01(\bR\x05alive\x12\x14\n" +
+	"\x05voter\x18\x06 \x01(\bR\x05voter\x12-\n" +
+	"\areplica\x18\a \x01(\v2\x13.gamelan.v1.ReplicaR\areplica\"\xd4\x01\n" +
 	"\x06Worker\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
@@ -2125,11 +2331,16 @@ const file_cluster_proto_rawDesc = "" +
 	"\x05cores\x18\b \x01(\x03R\x05cores\x12\x14\n" +
 	"\x05slots\x18\t \x01(\x03R\x05slots\x12\x16\n" +
 	"\x06memory\x18\n" +
-	" \x01(\x03R\x06memory\"j\n" +
+	" \x01(\x03R\x06memory\"\xa0\x01\n" +
 	"\fWorkerStatus\x12*\n" +
 	"\x06worker\x18\x01 \x01(\v2\x12.gamelan.v1.WorkerR\x06worker\x12\x14\n" +
 	"\x05alive\x18\x02 \x01(\bR\x05alive\x12\x18\n" +
-	"\arunning\x18\x03 \x01(\x03R\arunning\"%\n" +
+	"\arunning\x18\x03 \x01(\x03R\arunning\x12\x1a\n" +
+	"\bdraining\x18\x04 \x01(\bR\bdraining\x12\x18\n" +
+	"\aresting\x18\x05 \x01(\bR\aresting\"2\n" +
+	"\bDraining\x12\x16\n" +
+	"\x06worker\x18\x01 \x01(\tR\x06worker\x12\x0e\n" +
+	"\x02on\x18\x02 \x01(\bR\x02on\"%\n" +
 	"\x0fUnsharedRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\"\x1d\n" +
 	"\tWorkerIDs\x12\x10\n" +
@@ -2250,7 +2461,7 @@ func file_cluster_proto_rawDescGZIP() []byte {
 	return file_cluster_proto_rawDescData
 }
 
-var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
 var file_cluster_proto_goTypes = []any{
 	(*Empty)(nil),           // 0: gamelan.v1.Empty
 	(*Chunk)(nil),           // 1: gamelan.v1.Chunk
@@ -2259,100 +2470,104 @@ var file_cluster_proto_goTypes = []any{
 	(*Payload)(nil),         // 4: gamelan.v1.Payload
 	(*IdentifyRequest)(nil), // 5: gamelan.v1.IdentifyRequest
 	(*Identity)(nil),        // 6: gamelan.v1.Identity
-	(*StatusRequest)(nil),   // 7: gamelan.v1.StatusRequest
-	(*ClusterStatus)(nil),   // 8: gamelan.v1.ClusterStatus
-	(*MasterStatus)(nil),    // 9: gamelan.v1.MasterStatus
-	(*Worker)(nil),          // 10: gamelan.v1.Worker
-	(*WorkerStatus)(nil),    // 11: gamelan.v1.WorkerStatus
-	(*UnsharedRequest)(nil), // 12: gamelan.v1.UnsharedRequest
-	(*WorkerIDs)(nil),       // 13: gamelan.v1.WorkerIDs
-	(*Job)(nil),             // 14: gamelan.v1.Job
-	(*JobRef)(nil),          // 15: gamelan.v1.JobRef
-	(*JobEnd)(nil),          // 16: gamelan.v1.JobEnd
-	(*JournalPart)(nil),     // 17: gamelan.v1.JournalPart
-	(*StepRequest)(nil),     // 18: gamelan.v1.StepRequest
-	(*StepUpdate)(nil),      // 19: gamelan.v1.StepUpdate
-	(*FetchRequest)(nil),    // 20: gamelan.v1.FetchRequest
-	(*ImportRequest)(nil),   // 21: gamelan.v1.ImportRequest
-	(*Order)(nil),           // 22: gamelan.v1.Order
-	(*Orders)(nil),          // 23: gamelan.v1.Orders
-	(*Welcome)(nil),         // 24: gamelan.v1.Welcome
-	(*Peers)(nil),           // 25: gamelan.v1.Peers
-	(*Credentials)(nil),     // 26: gamelan.v1.Credentials
-	(*Probe)(nil),           // 27: gamelan.v1.Probe
-	(*Assignment)(nil),      // 28: gamelan.v1.Assignment
-	(*Report)(nil),          // 29: gamelan.v1.Report
-	(*Reports)(nil),         // 30: gamelan.v1.Reports
-	(*Answer)(nil),          // 31: gamelan.v1.Answer
-	nil,                     // 32: gamelan.v1.Peers.AddressesEntry
-	(*Span)(nil),            // 33: gamelan.v1.Span
-	(*BlockID)(nil),         // 34: gamelan.v1.BlockID
-	(*Task)(nil),            // 35: gamelan.v1.Task
-	(*Outcome)(nil),         // 36: gamelan.v1.Outcome
-	(*Failure)(nil),         // 37: gamelan.v1.Failure
+	(*Replica)(nil),         // 7: gamelan.v1.Replica
+	(*StatusRequest)(nil),   // 8: gamelan.v1.StatusRequest
+	(*ClusterStatus)(nil),   // 9: gamelan.v1.ClusterStatus
+	(*MasterStatus)(nil),    // 10: gamelan.v1.MasterStatus
+	(*Worker)(nil),          // 11: gamelan.v1.Worker
+	(*WorkerStatus)(nil),    // 12: gamelan.v1.WorkerStatus
+	(*Draining)(nil),        // 13: gamelan.v1.Draining
+	(*UnsharedRequest)(nil), // 14: gamelan.v1.UnsharedRequest
+	(*WorkerIDs)(nil),       // 15: gamelan.v1.WorkerIDs
+	(*Job)(nil),             // 16: gamelan.v1.Job
+	(*JobRef)(nil),          // 17: gamelan.v1.JobRef
+	(*JobEnd)(nil),          // 18: gamelan.v1.JobEnd
+	(*JournalPart)(nil),     // 19: gamelan.v1.JournalPart
+	(*StepRequest)(nil),     // 20: gamelan.v1.StepRequest
+	(*StepUpdate)(nil),      // 21: gamelan.v1.StepUpdate
+	(*FetchRequest)(nil),    // 22: gamelan.v1.FetchRequest
+	(*ImportRequest)(nil),   // 23: gamelan.v1.ImportRequest
+	(*Order)(nil),           // 24: gamelan.v1.Order
+	(*Orders)(nil),          // 25: gamelan.v1.Orders
+	(*Welcome)(nil),         // 26: gamelan.v1.Welcome
+	(*Peers)(nil),           // 27: gamelan.v1.Peers
+	(*Credentials)(nil),     // 28: gamelan.v1.Credentials
+	(*Probe)(nil),           // 29: gamelan.v1.Probe
+	(*Assignment)(nil),      // 30: gamelan.v1.Assignment
+	(*Report)(nil),          // 31: gamelan.v1.Report
+	(*Reports)(nil),         // 32: gamelan.v1.Reports
+	(*Answer)(nil),          // 33: gamelan.v1.Answer
+	nil,                     // 34: gamelan.v1.Peers.AddressesEntry
+	(*Span)(nil),            // 35: gamelan.v1.Span
+	(*BlockID)(nil),         // 36: gamelan.v1.BlockID
+	(*Task)(nil),            // 37: gamelan.v1.Task
+	(*Outcome)(nil),         // 38: gamelan.v1.Outcome
+	(*Failure)(nil),         // 39: gamelan.v1.Failure
 }
 var file_cluster_proto_depIdxs = []int32{
-	9,  // 0: gamelan.v1.ClusterStatus.masters:type_name -> gamelan.v1.MasterStatus
-	11, // 1: gamelan.v1.ClusterStatus.workers:type_name -> gamelan.v1.WorkerStatus
-	10, // 2: gamelan.v1.WorkerStatus.worker:type_name -> gamelan.v1.Worker
-	4,  // 3: gamelan.v1.Job.setup:type_name -> gamelan.v1.Payload
-	4,  // 4: gamelan.v1.JournalPart.entries:type_name -> gamelan.v1.Payload
-	17, // 5: gamelan.v1.StepRequest.journal:type_name -> gamelan.v1.JournalPart
-	4,  // 6: gamelan.v1.StepRequest.step:type_name -> gamelan.v1.Payload
-	4,  // 7: gamelan.v1.StepUpdate.result:type_name -> gamelan.v1.Payload
-	33, // 8: gamelan.v1.FetchRequest.spans:type_name -> gamelan.v1.Span
-	34, // 9: gamelan.v1.ImportRequest.block:type_name -> gamelan.v1.BlockID
-	35, // 10: gamelan.v1.Order.launch:type_name -> gamelan.v1.Task
-	34, // 11: gamelan.v1.Order.abort:type_name -> gamelan.v1.BlockID
-	17, // 12: gamelan.v1.Order.journal:type_name -> gamelan.v1.JournalPart
-	25, // 13: gamelan.v1.Order.peers:type_name -> gamelan.v1.Peers
-	26, // 14: gamelan.v1.Order.credentials:type_name -> gamelan.v1.Credentials
-	24, // 15: gamelan.v1.Order.welcome:type_name -> gamelan.v1.Welcome
-	14, // 16: gamelan.v1.Order.open:type_name -> gamelan.v1.Job
-	27, // 17: gamelan.v1.Order.probe:type_name -> gamelan.v1.Probe
-	28, // 18: gamelan.v1.Order.assignment:type_name -> gamelan.v1.Assignment
-	22, // 19: gamelan.v1.Orders.orders:type_name -> gamelan.v1.Order
-	32, // 20: gamelan.v1.Peers.addresses:type_name -> gamelan.v1.Peers.AddressesEntry
-	4,  // 21: gamelan.v1.Assignment.setup:type_name -> gamelan.v1.Payload
-	26, // 22: gamelan.v1.Assignment.credentials:type_name -> gamelan.v1.Credentials
-	36, // 23: gamelan.v1.Report.ended:type_name -> gamelan.v1.Outcome
-	10, // 24: gamelan.v1.Report.hello:type_name -> gamelan.v1.Worker
-	31, // 25: gamelan.v1.Report.answer:type_name -> gamelan.v1.Answer
-	0,  // 26: gamelan.v1.Report.heartbeat:type_name -> gamelan.v1.Empty
-	0,  // 27: gamelan.v1.Report.attached:type_name -> gamelan.v1.Empty
-	37, // 28: gamelan.v1.Report.failed:type_name -> gamelan.v1.Failure
-	29, // 29: gamelan.v1.Reports.reports:type_name -> gamelan.v1.Report
-	5,  // 30: gamelan.v1.Master.Identify:input_type -> gamelan.v1.IdentifyRequest
-	7,  // 31: gamelan.v1.Master.Status:input_type -> gamelan.v1.StatusRequest
-	12, // 32: gamelan.v1.Master.Unshared:input_type -> gamelan.v1.UnsharedRequest
-	14, // 33: gamelan.v1.Master.OpenJob:input_type -> gamelan.v1.Job
-	18, // 34: gamelan.v1.Master.RunStep:input_type -> gamelan.v1.StepRequest
-	16, // 35: gamelan.v1.Master.CloseJob:input_type -> gamelan.v1.JobEnd
-	15, // 36: gamelan.v1.Master.HoldJob:input_type -> gamelan.v1.JobRef
-	30, // 37: gamelan.v1.Master.Serve:input_type -> gamelan.v1.Reports
-	2,  // 38: gamelan.v1.Blobs.Has:input_type -> gamelan.v1.BlobRef
-	1,  // 39: gamelan.v1.Blobs.Put:input_type -> gamelan.v1.Chunk
-	2,  // 40: gamelan.v1.Blobs.Get:input_type -> gamelan.v1.BlobRef
-	20, // 41: gamelan.v1.Shuffle.Fetch:input_type -> gamelan.v1.FetchRequest
-	1,  // 42: gamelan.v1.Shuffle.Import:input_type -> gamelan.v1.Chunk
-	6,  // 43: gamelan.v1.Master.Identify:output_type -> gamelan.v1.Identity
-	8,  // 44: gamelan.v1.Master.Status:output_type -> gamelan.v1.ClusterStatus
-	13, // 45: gamelan.v1.Master.Unshared:output_type -> gamelan.v1.WorkerIDs
-	0,  // 46: gamelan.v1.Master.OpenJob:output_type -> gamelan.v1.Empty
-	19, // 47: gamelan.v1.Master.RunStep:output_type -> gamelan.v1.StepUpdate
-	0,  // 48: gamelan.v1.Master.CloseJob:output_type -> gamelan.v1.Empty
-	0,  // 49: gamelan.v1.Master.HoldJob:output_type -> gamelan.v1.Empty
-	23, // 50: gamelan.v1.Master.Serve:output_type -> gamelan.v1.Orders
-	3,  // 51: gamelan.v1.Blobs.Has:output_type -> gamelan.v1.Presence
-	2,  // 52: gamelan.v1.Blobs.Put:output_type -> gamelan.v1.BlobRef
-	1,  // 53: gamelan.v1.Blobs.Get:output_type -> gamelan.v1.Chunk
-	1,  // 54: gamelan.v1.Shuffle.Fetch:output_type -> gamelan.v1.Chunk
-	0,  // 55: gamelan.v1.Shuffle.Import:output_type -> gamelan.v1.Empty
-	43, // [43:56] is the sub-list for method output_type
-	30, // [30:43] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	7,  // 0: gamelan.v1.Identity.replica:type_name -> gamelan.v1.Replica
+	10, // 1: gamelan.v1.ClusterStatus.masters:type_name -> gamelan.v1.MasterStatus
+	12, // 2: gamelan.v1.ClusterStatus.workers:type_name -> gamelan.v1.WorkerStatus
+	7,  // 3: gamelan.v1.MasterStatus.replica:type_name -> gamelan.v1.Replica
+	11, // 4: gamelan.v1.WorkerStatus.worker:type_name -> gamelan.v1.Worker
+	4,  // 5: gamelan.v1.Job.setup:type_name -> gamelan.v1.Payload
+	4,  // 6: gamelan.v1.JournalPart.entries:type_name -> gamelan.v1.Payload
+	19, // 7: gamelan.v1.StepRequest.journal:type_name -> gamelan.v1.JournalPart
+	4,  // 8: gamelan.v1.StepRequest.step:type_name -> gamelan.v1.Payload
+	4,  // 9: gamelan.v1.StepUpdate.result:type_name -> gamelan.v1.Payload
+	35, // 10: gamelan.v1.FetchRequest.spans:type_name -> gamelan.v1.Span
+	36, // 11: gamelan.v1.ImportRequest.block:type_name -> gamelan.v1.BlockID
+	37, // 12: gamelan.v1.Order.launch:type_name -> gamelan.v1.Task
+	36, // 13: gamelan.v1.Order.abort:type_name -> gamelan.v1.BlockID
+	19, // 14: gamelan.v1.Order.journal:type_name -> gamelan.v1.JournalPart
+	27, // 15: gamelan.v1.Order.peers:type_name -> gamelan.v1.Peers
+	28, // 16: gamelan.v1.Order.credentials:type_name -> gamelan.v1.Credentials
+	26, // 17: gamelan.v1.Order.welcome:type_name -> gamelan.v1.Welcome
+	16, // 18: gamelan.v1.Order.open:type_name -> gamelan.v1.Job
+	29, // 19: gamelan.v1.Order.probe:type_name -> gamelan.v1.Probe
+	30, // 20: gamelan.v1.Order.assignment:type_name -> gamelan.v1.Assignment
+	24, // 21: gamelan.v1.Orders.orders:type_name -> gamelan.v1.Order
+	34, // 22: gamelan.v1.Peers.addresses:type_name -> gamelan.v1.Peers.AddressesEntry
+	4,  // 23: gamelan.v1.Assignment.setup:type_name -> gamelan.v1.Payload
+	28, // 24: gamelan.v1.Assignment.credentials:type_name -> gamelan.v1.Credentials
+	38, // 25: gamelan.v1.Report.ended:type_name -> gamelan.v1.Outcome
+	11, // 26: gamelan.v1.Report.hello:type_name -> gamelan.v1.Worker
+	33, // 27: gamelan.v1.Report.answer:type_name -> gamelan.v1.Answer
+	0,  // 28: gamelan.v1.Report.heartbeat:type_name -> gamelan.v1.Empty
+	0,  // 29: gamelan.v1.Report.attached:type_name -> gamelan.v1.Empty
+	39, // 30: gamelan.v1.Report.failed:type_name -> gamelan.v1.Failure
+	31, // 31: gamelan.v1.Reports.reports:type_name -> gamelan.v1.Report
+	5,  // 32: gamelan.v1.Master.Identify:input_type -> gamelan.v1.IdentifyRequest
+	8,  // 33: gamelan.v1.Master.Status:input_type -> gamelan.v1.StatusRequest
+	14, // 34: gamelan.v1.Master.Unshared:input_type -> gamelan.v1.UnsharedRequest
+	16, // 35: gamelan.v1.Master.OpenJob:input_type -> gamelan.v1.Job
+	20, // 36: gamelan.v1.Master.RunStep:input_type -> gamelan.v1.StepRequest
+	18, // 37: gamelan.v1.Master.CloseJob:input_type -> gamelan.v1.JobEnd
+	17, // 38: gamelan.v1.Master.HoldJob:input_type -> gamelan.v1.JobRef
+	32, // 39: gamelan.v1.Master.Serve:input_type -> gamelan.v1.Reports
+	2,  // 40: gamelan.v1.Blobs.Has:input_type -> gamelan.v1.BlobRef
+	1,  // 41: gamelan.v1.Blobs.Put:input_type -> gamelan.v1.Chunk
+	2,  // 42: gamelan.v1.Blobs.Get:input_type -> gamelan.v1.BlobRef
+	22, // 43: gamelan.v1.Shuffle.Fetch:input_type -> gamelan.v1.FetchRequest
+	1,  // 44: gamelan.v1.Shuffle.Import:input_type -> gamelan.v1.Chunk
+	6,  // 45: gamelan.v1.Master.Identify:output_type -> gamelan.v1.Identity
+	9,  // 46: gamelan.v1.Master.Status:output_type -> gamelan.v1.ClusterStatus
+	15, // 47: gamelan.v1.Master.Unshared:output_type -> gamelan.v1.WorkerIDs
+	0,  // 48: gamelan.v1.Master.OpenJob:output_type -> gamelan.v1.Empty
+	21, // 49: gamelan.v1.Master.RunStep:output_type -> gamelan.v1.StepUpdate
+	0,  // 50: gamelan.v1.Master.CloseJob:output_type -> gamelan.v1.Empty
+	0,  // 51: gamelan.v1.Master.HoldJob:output_type -> gamelan.v1.Empty
+	25, // 52: gamelan.v1.Master.Serve:output_type -> gamelan.v1.Orders
+	3,  // 53: gamelan.v1.Blobs.Has:output_type -> gamelan.v1.Presence
+	2,  // 54: gamelan.v1.Blobs.Put:output_type -> gamelan.v1.BlobRef
+	1,  // 55: gamelan.v1.Blobs.Get:output_type -> gamelan.v1.Chunk
+	1,  // 56: gamelan.v1.Shuffle.Fetch:output_type -> gamelan.v1.Chunk
+	0,  // 57: gamelan.v1.Shuffle.Import:output_type -> gamelan.v1.Empty
+	45, // [45:58] is the sub-list for method output_type
+	32, // [32:45] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_cluster_proto_init() }
@@ -2361,7 +2576,7 @@ func file_cluster_proto_init() {
 		return
 	}
 	file_plan_proto_init()
-	file_cluster_proto_msgTypes[22].OneofWrappers = []any{
+	file_cluster_proto_msgTypes[24].OneofWrappers = []any{
 		(*Order_Launch)(nil),
 		(*Order_Abort)(nil),
 		(*Order_Journal)(nil),
@@ -2374,7 +2589,7 @@ func file_cluster_proto_init() {
 		(*Order_Probe)(nil),
 		(*Order_Assignment)(nil),
 	}
-	file_cluster_proto_msgTypes[29].OneofWrappers = []any{
+	file_cluster_proto_msgTypes[31].OneofWrappers = []any{
 		(*Report_Ended)(nil),
 		(*Report_Hello)(nil),
 		(*Report_Answer)(nil),
@@ -2388,7 +2603,7 @@ func file_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_cluster_proto_rawDesc), len(file_cluster_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   33,
+			NumMessages:   35,
 			NumExtensions: 0,
 			NumServices:   3,
 		},

@@ -96,6 +96,7 @@ type Change struct {
 	//	*Change_Answered
 	//	*Change_Closed
 	//	*Change_Began
+	//	*Change_Draining
 	Kind          isChange_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -210,6 +211,15 @@ func (x *Change) GetBegan() *Empty {
 	return nil
 }
 
+func (x *Change) GetDraining() *Draining {
+	if x != nil {
+		if x, ok := x.Kind.(*Change_Draining); ok {
+			return x.Draining
+		}
+	}
+	return nil
+}
+
 type isChange_Kind interface {
 	isChange_Kind()
 }
@@ -246,6 +256,10 @@ type Change_Began struct {
 	Began *Empty `protobuf:"bytes,8,opt,name=began,proto3,oneof"` // the next epoch, by a new leader
 }
 
+type Change_Draining struct {
+	Draining *Draining `protobuf:"bytes,20,opt,name=draining,proto3,oneof"`
+}
+
 func (*Change_Joined) isChange_Kind() {}
 
 func (*Change_Lost) isChange_Kind() {}
@@ -261,6 +275,8 @@ func (*Change_Answered) isChange_Kind() {}
 func (*Change_Closed) isChange_Kind() {}
 
 func (*Change_Began) isChange_Kind() {}
+
+func (*Change_Draining) isChange_Kind() {}
 
 type JobPayload struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -447,6 +463,7 @@ type State struct {
 	Jobs          map[string]*JobState     `protobuf:"bytes,3,rep,name=jobs,proto3" json:"jobs,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`       // the open ones
 	Ended         []*JobEnd                `protobuf:"bytes,4,rep,name=ended,proto3" json:"ended,omitempty"`                                                                               // the most recent, oldest first
 	Epoch         uint32                   `protobuf:"varint,5,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	AppliedIndex  uint64                   `protobuf:"varint,20,opt,name=applied_index,json=appliedIndex,proto3" json:"applied_index,omitempty"` // of the last command
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -512,6 +529,13 @@ func (x *State) GetEnded() []*JobEnd {
 func (x *State) GetEpoch() uint32 {
 	if x != nil {
 		return x.Epoch
+	}
+	return 0
+}
+
+func (x *State) GetAppliedIndex() uint64 {
+	if x != nil {
+		return x.AppliedIndex
 	}
 	return 0
 }
@@ -668,7 +692,7 @@ const file_state_proto_rawDesc = "" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12,\n" +
-	"\achanges\x18\x03 \x03(\v2\x12.gamelan.v1.ChangeR\achanges\"\xfb\x02\n" +
+	"\achanges\x18\x03 \x03(\v2\x12.gamelan.v1.ChangeR\achanges\"\xaf\x03\n" +
 	"\x06Change\x12,\n" +
 	"\x06joined\x18\x01 \x01(\v2\x12.gamelan.v1.WorkerH\x00R\x06joined\x12\x14\n" +
 	"\x04lost\x18\x02 \x01(\tH\x00R\x04lost\x12)\n" +
@@ -677,7 +701,8 @@ const file_state_proto_rawDesc = "" +
 	"\adecided\x18\x05 \x01(\v2\x16.gamelan.v1.JobPayloadH\x00R\adecided\x124\n" +
 	"\banswered\x18\x06 \x01(\v2\x16.gamelan.v1.JobPayloadH\x00R\banswered\x12,\n" +
 	"\x06closed\x18\a \x01(\v2\x12.gamelan.v1.JobEndH\x00R\x06closed\x12)\n" +
-	"\x05began\x18\b \x01(\v2\x11.gamelan.v1.EmptyH\x00R\x05beganB\x06\n" +
+	"\x05began\x18\b \x01(\v2\x11.gamelan.v1.EmptyH\x00R\x05began\x122\n" +
+	"\bdraining\x18\x14 \x01(\v2\x14.gamelan.v1.DrainingH\x00R\bdrainingB\x06\n" +
 	"\x04kind\"M\n" +
 	"\n" +
 	"JobPayload\x12\x10\n" +
@@ -688,13 +713,14 @@ const file_state_proto_rawDesc = "" +
 	"\adiscard\x18\x02 \x01(\v2\x13.gamelan.v1.BlockIDH\x00R\adiscardB\x06\n" +
 	"\x04kind\"?\n" +
 	"\tDecisions\x122\n" +
-	"\tdecisions\x18\x01 \x03(\v2\x14.gamelan.v1.DecisionR\tdecisions\"\xf1\x02\n" +
+	"\tdecisions\x18\x01 \x03(\v2\x14.gamelan.v1.DecisionR\tdecisions\"\x96\x03\n" +
 	"\x05State\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x128\n" +
 	"\aworkers\x18\x02 \x03(\v2\x1e.gamelan.v1.State.WorkersEntryR\aworkers\x12/\n" +
 	"\x04jobs\x18\x03 \x03(\v2\x1b.gamelan.v1.State.JobsEntryR\x04jobs\x12(\n" +
 	"\x05ended\x18\x04 \x03(\v2\x12.gamelan.v1.JobEndR\x05ended\x12\x14\n" +
-	"\x05epoch\x18\x05 \x01(\rR\x05epoch\x1aT\n" +
+	"\x05epoch\x18\x05 \x01(\rR\x05epoch\x12#\n" +
+	"\rapplied_index\x18\x14 \x01(\x04R\fappliedIndex\x1aT\n" +
 	"\fWorkersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
 	"\x05value\x18\x02 \x01(\v2\x18.gamelan.v1.WorkerStatusR\x05value:\x028\x01\x1aM\n" +
@@ -739,10 +765,11 @@ var file_state_proto_goTypes = []any{
 	(*StepRequest)(nil),  // 12: gamelan.v1.StepRequest
 	(*JobEnd)(nil),       // 13: gamelan.v1.JobEnd
 	(*Empty)(nil),        // 14: gamelan.v1.Empty
-	(*Payload)(nil),      // 15: gamelan.v1.Payload
-	(*Outcome)(nil),      // 16: gamelan.v1.Outcome
-	(*BlockID)(nil),      // 17: gamelan.v1.BlockID
-	(*WorkerStatus)(nil), // 18: gamelan.v1.WorkerStatus
+	(*Draining)(nil),     // 15: gamelan.v1.Draining
+	(*Payload)(nil),      // 16: gamelan.v1.Payload
+	(*Outcome)(nil),      // 17: gamelan.v1.Outcome
+	(*BlockID)(nil),      // 18: gamelan.v1.BlockID
+	(*WorkerStatus)(nil), // 19: gamelan.v1.WorkerStatus
 }
 var file_state_proto_depIdxs = []int32{
 	1,  // 0: gamelan.v1.Command.changes:type_name -> gamelan.v1.Change
@@ -753,25 +780,26 @@ var file_state_proto_depIdxs = []int32{
 	2,  // 5: gamelan.v1.Change.answered:type_name -> gamelan.v1.JobPayload
 	13, // 6: gamelan.v1.Change.closed:type_name -> gamelan.v1.JobEnd
 	14, // 7: gamelan.v1.Change.began:type_name -> gamelan.v1.Empty
-	15, // 8: gamelan.v1.JobPayload.payload:type_name -> gamelan.v1.Payload
-	16, // 9: gamelan.v1.Decision.keep:type_name -> gamelan.v1.Outcome
-	17, // 10: gamelan.v1.Decision.discard:type_name -> gamelan.v1.BlockID
-	3,  // 11: gamelan.v1.Decisions.decisions:type_name -> gamelan.v1.Decision
-	8,  // 12: gamelan.v1.State.workers:type_name -> gamelan.v1.State.WorkersEntry
-	9,  // 13: gamelan.v1.State.jobs:type_name -> gamelan.v1.State.JobsEntry
-	13, // 14: gamelan.v1.State.ended:type_name -> gamelan.v1.JobEnd
-	11, // 15: gamelan.v1.JobState.job:type_name -> gamelan.v1.Job
-	7,  // 16: gamelan.v1.JobState.history:type_name -> gamelan.v1.JobRecord
-	15, // 17: gamelan.v1.JobState.result:type_name -> gamelan.v1.Payload
-	12, // 18: gamelan.v1.JobRecord.submitted:type_name -> gamelan.v1.StepRequest
-	15, // 19: gamelan.v1.JobRecord.decided:type_name -> gamelan.v1.Payload
-	18, // 20: gamelan.v1.State.WorkersEntry.value:type_name -> gamelan.v1.WorkerStatus
-	6,  // 21: gamelan.v1.State.JobsEntry.value:type_name -> gamelan.v1.JobState
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	15, // 8: gamelan.v1.Change.draining:type_name -> gamelan.v1.Draining
+	16, // 9: gamelan.v1.JobPayload.payload:type_name -> gamelan.v1.Payload
+	17, // 10: gamelan.v1.Decision.keep:type_name -> gamelan.v1.Outcome
+	18, // 11: gamelan.v1.Decision.discard:type_name -> gamelan.v1.BlockID
+	3,  // 12: gamelan.v1.Decisions.decisions:type_name -> gamelan.v1.Decision
+	8,  // 13: gamelan.v1.State.workers:type_name -> gamelan.v1.State.WorkersEntry
+	9,  // 14: gamelan.v1.State.jobs:type_name -> gamelan.v1.State.JobsEntry
+	13, // 15: gamelan.v1.State.ended:type_name -> gamelan.v1.JobEnd
+	11, // 16: gamelan.v1.JobState.job:type_name -> gamelan.v1.Job
+	7,  // 17: gamelan.v1.JobState.history:type_name -> gamelan.v1.JobRecord
+	16, // 18: gamelan.v1.JobState.result:type_name -> gamelan.v1.Payload
+	12, // 19: gamelan.v1.JobRecord.submitted:type_name -> gamelan.v1.StepRequest
+	16, // 20: gamelan.v1.JobRecord.decided:type_name -> gamelan.v1.Payload
+	19, // 21: gamelan.v1.State.WorkersEntry.value:type_name -> gamelan.v1.WorkerStatus
+	6,  // 22: gamelan.v1.State.JobsEntry.value:type_name -> gamelan.v1.JobState
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_state_proto_init() }
@@ -790,6 +818,7 @@ func file_state_proto_init() {
 		(*Change_Answered)(nil),
 		(*Change_Closed)(nil),
 		(*Change_Began)(nil),
+		(*Change_Draining)(nil),
 	}
 	file_state_proto_msgTypes[3].OneofWrappers = []any{
 		(*Decision_Keep)(nil),
