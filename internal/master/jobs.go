@@ -44,12 +44,13 @@ type job struct {
 	lease      time.Duration // left, while it has no holder
 	workerless time.Duration
 
+	calls   chan *wire.Call // from workers to the driver
 	closed  chan struct{}
 	failure string // set before closed is
 }
 
 func newJob(spec *wire.Job, lease time.Duration) *job {
-	return &job{id: lineage.JobID(spec.Id), spec: spec, lease: lease, closed: make(chan struct{})}
+	return &job{id: lineage.JobID(spec.Id), spec: spec, lease: lease, calls: make(chan *wire.Call), closed: make(chan struct{})}
 }
 
 func (j *job) append(part *wire.JournalPart) {
@@ -120,6 +121,15 @@ func errClosed(job, failure string) error {
 		return status.Errorf(codes.FailedPrecondition, "job %s is not open on the cluster", job)
 	}
 	return status.Errorf(codes.FailedPrecondition, "the cluster has closed job %s: %s", job, failure)
+}
+
+// jobFor returns an open job on which the caller may act.
+func (r *reign) jobFor(_ context.Context, id string) (*job, error) {
+	j := r.jobs[lineage.JobID(id)]
+	if j == nil {
+		return nil, errClosed(id, string(r.master.state.end(id).GetFailure()))
+	}
+	return j, nil
 }
 
 // holdJob returns nil once the job is closed.

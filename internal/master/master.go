@@ -127,6 +127,7 @@ func (m *Master) start(c Config) error {
 
 	server := transport.NewServer(identity, access)
 	wire.RegisterMasterServer(server, service{master: m})
+	wire.RegisterSwitchboardServer(server, switchboard{master: m})
 	wire.RegisterBlobsServer(server, m.blobs)
 	var loops sync.WaitGroup
 	ctx, stop := context.WithCancel(context.Background())

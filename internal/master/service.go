@@ -21,17 +21,19 @@ const (
 )
 
 var access = transport.Access{
-	wire.Master_Identify_FullMethodName: {trust.Client, trust.Worker, trust.Master, trust.Admin},
-	wire.Master_Status_FullMethodName:   {trust.Client},
-	wire.Master_Unshared_FullMethodName: {trust.Client},
-	wire.Master_OpenJob_FullMethodName:  {trust.Client},
-	wire.Master_RunStep_FullMethodName:  {trust.Client},
-	wire.Master_CloseJob_FullMethodName: {trust.Client},
-	wire.Master_HoldJob_FullMethodName:  {trust.Client},
-	wire.Master_Serve_FullMethodName:    {trust.Worker},
-	wire.Blobs_Has_FullMethodName:       {trust.Client, trust.Master},
-	wire.Blobs_Put_FullMethodName:       {trust.Client, trust.Master},
-	wire.Blobs_Get_FullMethodName:       {trust.Client, trust.Worker, trust.Master},
+	wire.Master_Identify_FullMethodName:    {trust.Client, trust.Worker, trust.Master, trust.Admin},
+	wire.Master_Status_FullMethodName:      {trust.Client},
+	wire.Master_Unshared_FullMethodName:    {trust.Client},
+	wire.Master_OpenJob_FullMethodName:     {trust.Client},
+	wire.Master_RunStep_FullMethodName:     {trust.Client},
+	wire.Master_CloseJob_FullMethodName:    {trust.Client},
+	wire.Master_HoldJob_FullMethodName:     {trust.Client},
+	wire.Master_Serve_FullMethodName:       {trust.Worker},
+	wire.Switchboard_Ring_FullMethodName:   {trust.Worker},
+	wire.Switchboard_Listen_FullMethodName: {trust.Client},
+	wire.Blobs_Has_FullMethodName:          {trust.Client, trust.Master},
+	wire.Blobs_Put_FullMethodName:          {trust.Client, trust.Master},
+	wire.Blobs_Get_FullMethodName:          {trust.Client, trust.Worker, trust.Master},
 }
 
 // service passes calls to the reign.

@@ -76,6 +76,10 @@ func (r *replay) run(ctx context.Context, task lineage.Task) (outcome lineage.Ou
 	switch verb {
 	case "look":
 		outcome.Block.Inline, err = json.Marshal(r.look())
+	case "call":
+		outcome.Block.Inline, err = r.call(n)
+	case "pour":
+		err = r.pour(ctx, n)
 	case "pad":
 		outcome.Block.Inline = noise(task.ID.Partition, n)
 	case "write":

@@ -37,6 +37,7 @@ type Job struct {
 	client  *Client
 	id      lineage.JobID
 	puts    atomic.Uint64
+	ctx     context.Context // ends with the job
 	release context.CancelFunc
 	holders sync.WaitGroup
 }
@@ -58,9 +59,8 @@ func (c *Client) Open(ctx context.Context, spec JobSpec) (*Job, error) {
 	}
 
 	j := &Job{client: c, id: spec.ID}
-	var held context.Context
-	held, j.release = context.WithCancel(context.WithoutCancel(ctx))
-	j.holders.Go(func() { c.masters.Watch(held) })
+	j.ctx, j.release = context.WithCancel(context.WithoutCancel(ctx))
+	j.holders.Go(func() { c.masters.Watch(j.ctx) })
 	err = c.insist(ctx, func(ctx context.Context, leader *grpc.ClientConn) error {
 		if err := uploadBinary(ctx, leader, sum); err != nil {
 			return err
@@ -76,7 +76,7 @@ func (c *Client) Open(ctx context.Context, spec JobSpec) (*Job, error) {
 		j.holders.Wait()
 		return nil, err
 	}
-	j.holders.Go(func() { j.hold(held) })
+	j.holders.Go(func() { j.hold(j.ctx) })
 	return j, nil
 }
 

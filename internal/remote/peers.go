@@ -84,7 +84,8 @@ func (ps *peers) knows(id lineage.WorkerID) bool {
 	return ps.workers[id] != nil
 }
 
-func (ps *peers) begin(ctx context.Context, id lineage.WorkerID) (*transfer, error) {
+// connect returns a peer that has its conn.
+func (ps *peers) connect(id lineage.WorkerID) (*peer, error) {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	p := ps.workers[id]
@@ -97,6 +98,14 @@ func (ps *peers) begin(ctx context.Context, id lineage.WorkerID) (*transfer, err
 			return nil, err
 		}
 		p.conn = conn
+	}
+	return p, nil
+}
+
+func (ps *peers) begin(ctx context.Context, id lineage.WorkerID) (*transfer, error) {
+	p, err := ps.connect(id)
+	if err != nil {
+		return nil, err
 	}
 	t := &transfer{peer: p, caller: ctx}
 	t.ctx, t.cancel = context.WithCancelCause(ctx)

@@ -4,7 +4,7 @@
 // It is an engine part, not offered to users: it may change in any release.
 package wire
 
-//go:generate protoc --go_out=. --go_opt=paths=source_relative --go-grpc_out=. --go-grpc_opt=paths=source_relative plan.proto cluster.proto state.proto admin.proto
+//go:generate protoc --go_out=. --go_opt=paths=source_relative --go-grpc_out=. --go-grpc_opt=paths=source_relative plan.proto cluster.proto state.proto tunnel.proto admin.proto
 
 import (
 	"fmt"

@@ -18,6 +18,8 @@ const openPatience = 5 * time.Second
 var access = transport.Access{
 	wire.Shuffle_Fetch_FullMethodName:  {trust.Client, trust.Executor},
 	wire.Shuffle_Import_FullMethodName: {trust.Client},
+	wire.Tunnel_Dial_FullMethodName:    {trust.Executor},
+	wire.Tunnel_Answer_FullMethodName:  {trust.Client},
 }
 
 // shuffleService serves blocks to executors and drivers.
@@ -27,18 +29,20 @@ type shuffleService struct {
 	scratch *scratch
 }
 
-func (s *shuffleService) check(ctx context.Context, worker, job string) error {
+// checkCaller refuses a call that is meant for another worker than self, or for
+// another job than the caller's.
+func checkCaller(ctx context.Context, self, worker, job string) error {
 	if caller := transport.Caller(ctx); caller.Role == trust.Executor && caller.Name != job {
 		return status.Errorf(codes.PermissionDenied, "the credentials of job %s are not good for job %s", caller.Name, job)
 	}
-	if worker != s.worker {
-		return status.Errorf(codes.Unavailable, "worker %s has taken its place", s.worker)
+	if worker != self {
+		return status.Errorf(codes.Unavailable, "worker %s has taken its place", self)
 	}
 	return nil
 }
 
 func (s *shuffleService) Fetch(request *wire.FetchRequest, stream wire.Shuffle_FetchServer) error {
-	if err := s.check(stream.Context(), request.Worker, request.Job); err != nil {
+	if err := checkCaller(stream.Context(), s.worker, request.Worker, request.Job); err != nil {
 		return err
 	}
 	store := s.scratch.find(request.Job)
@@ -67,7 +71,7 @@ func (s *shuffleService) Import(stream wire.Shuffle_ImportServer) error {
 	if err := proto.Unmarshal(first.Data, &request); err != nil {
 		return status.Error(codes.InvalidArgument, err.Error())
 	}
-	if err := s.check(stream.Context(), request.Worker, request.Job); err != nil {
+	if err := checkCaller(stream.Context(), s.worker, request.Worker, request.Job); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(stream.Context(), openPatience)

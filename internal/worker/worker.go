@@ -114,6 +114,8 @@ func (w *worker) incarnate(ctx context.Context) error {
 	}
 	server := transport.NewServer(w.identity, access)
 	wire.RegisterShuffleServer(server, &shuffleService{worker: id, scratch: scratch})
+	tunnels := newTunnelService(id, address)
+	wire.RegisterTunnelServer(server, tunnels)
 	var loops sync.WaitGroup
 	defer loops.Wait()
 	defer server.Stop()
@@ -126,6 +128,7 @@ func (w *worker) incarnate(ctx context.Context) error {
 	defer node.Close()
 	masters := transport.NewMasters(w.identity, node.Masters)
 	defer masters.Close()
+	tunnels.ringThrough(masters)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	loops.Go(func() { masters.Watch(ctx) })
