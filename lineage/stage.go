@@ -104,7 +104,7 @@ type StepResult struct {
 type StageUsage struct {
 	Stage  StageID
 	Tasks  int // attempts started
-	Reruns int // of those, the ones that were not their partition's first
+	Reruns int // of those, the ones that were neither their partition's first nor speculative
 
 	// The rest count each finished partition once, however often it was redone.
 	Rows     int64

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"slices"
+	"time"
 
 	"github.com/gamelan-dataflow/gamelan/lineage"
 )
@@ -12,6 +13,10 @@ type attempt struct {
 	task    *task
 	worker  *worker
 	aborted bool // its report will free the slot and change nothing else
+
+	started     time.Duration
+	speculative bool // it began beside another, and its mishaps do not count against the task
+	rivalled    bool // it has had a speculative attempt beside it
 }
 
 // backlog holds a stage's runnable tasks. An entry that has stopped being
@@ -135,21 +140,24 @@ func (s *Scheduler) match(st *stage) (*task, *worker) {
 // freeExcept returns the best free worker that is not shunned, or nil if all
 // such workers are busy. If there are none at all, any worker will do.
 func (s *Scheduler) freeExcept(shunned []*worker) *worker {
-	var best *worker
-	// A heap's k+1 best items lie in its first k+1 levels.
-	for _, w := range s.free[:min(len(s.free), 2<<len(shunned)-1)] {
-		if !slices.Contains(shunned, w) && (best == nil || w.before(best)) {
-			best = w
-		}
-	}
 	others := s.usable
 	for _, w := range shunned {
-		if !w.lost {
+		if w.usable() {
 			others--
 		}
 	}
 	if others == 0 {
 		return s.free[0]
+	}
+	return s.bestFree(shunned)
+}
+
+func (s *Scheduler) bestFree(shunned []*worker) (best *worker) {
+	// A heap's k+1 best items lie in its first k+1 levels.
+	for _, w := range s.free[:min(len(s.free), 2<<len(shunned)-1)] {
+		if !slices.Contains(shunned, w) && (best == nil || w.before(best)) {
+			best = w
+		}
 	}
 	return best
 }
@@ -163,15 +171,15 @@ func (s *Scheduler) launch(t *task, w *worker) {
 	}
 	s.emit(Launch{Worker: w.id, Task: lineage.Task{Job: j.id, ID: id, Try: int(t.tries), Stage: st.Stage, Inputs: inputs}})
 
+	a := &attempt{id: id, task: t, worker: w, started: s.now, speculative: len(t.attempts) > 0}
 	st.usage.Tasks++
-	if t.tries > 0 {
+	if t.tries > 0 && !a.speculative {
 		st.usage.Reruns++
 	}
 	t.tries++
 	j.step.started.add(st)
 	t.noteFiles(w)
 
-	a := &attempt{id: id, task: t, worker: w}
 	t.attempts = append(t.attempts, a)
 	w.attempts[id.Attempt] = a
 	st.live++

@@ -12,6 +12,10 @@
 // comes out differently the next time, whatever was made from the old one is
 // withdrawn and redone, or the step fails if that is too late.
 //
+// Time comes in as [Tick] events. A task that runs far longer than its stage's
+// others gets a second attempt in an idle slot, and a worker that keeps failing
+// tasks which others finish is rested for a while.
+//
 // A step is refused if it would bring a stage above 2^21 partitions, or its job
 // above 2^20 stages or 2^25 tasks; if its stages name more than 2^25 blocks
 // through Same and Listed inputs; or if it wants more than 2^25 blocks.

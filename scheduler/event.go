@@ -1,6 +1,10 @@
 package scheduler
 
-import "github.com/gamelan-dataflow/gamelan/lineage"
+import (
+	"time"
+
+	"github.com/gamelan-dataflow/gamelan/lineage"
+)
 
 // Event is something that happened, for [Scheduler.Apply].
 type Event interface{ event() }
@@ -14,6 +18,18 @@ type WorkerJoined struct {
 // WorkerLost takes away a worker, its tasks and its blocks, for good.
 type WorkerLost struct {
 	Worker lineage.WorkerID
+}
+
+// WorkerDraining starts or ends a time in which a worker gets no new task,
+// unless no other is left. It keeps its running tasks and its blocks.
+type WorkerDraining struct {
+	Worker lineage.WorkerID
+	On     bool
+}
+
+// Tick says that time has passed. Without ticks no task is a straggler.
+type Tick struct {
+	Elapsed time.Duration
 }
 
 // StepSubmitted opens a job's next step. A job's first step starts the job.
@@ -51,9 +67,11 @@ type JobRestored struct {
 	Kept []lineage.Outcome
 }
 
-func (WorkerJoined) event()  {}
-func (WorkerLost) event()    {}
-func (StepSubmitted) event() {}
-func (TaskEnded) event()     {}
-func (JobClosed) event()     {}
-func (JobRestored) event()   {}
+func (WorkerJoined) event()   {}
+func (WorkerLost) event()     {}
+func (WorkerDraining) event() {}
+func (Tick) event()           {}
+func (StepSubmitted) event()  {}
+func (TaskEnded) event()      {}
+func (JobClosed) event()      {}
+func (JobRestored) event()    {}

@@ -11,6 +11,9 @@ import (
 // verify works out from scratch what the scheduler keeps up incrementally, and
 // returns the first difference.
 func (s *Scheduler) verify() error {
+	if err := s.verifyStandings(); err != nil {
+		return err
+	}
 	running := map[*job]int{}
 	for _, w := range s.workers {
 		if len(w.attempts) > max(w.slots, 0) || w.free() != slices.Contains(s.free, w) {
@@ -36,6 +39,27 @@ func (s *Scheduler) verify() error {
 		}
 		if err := j.verify(); err != nil {
 			return fmt.Errorf("job %s: %w", j.id, err)
+		}
+	}
+	return nil
+}
+
+func (s *Scheduler) verifyStandings() error {
+	usable := 0
+	for _, w := range s.workers {
+		if w.slots > 0 && !w.draining && w.restUntil == 0 {
+			usable++
+		}
+	}
+	if usable != s.usable {
+		return fmt.Errorf("%d workers are usable, but %d are counted", usable, s.usable)
+	}
+	for _, w := range s.workers {
+		if w.restUntil > 0 && (w.restUntil <= s.now || usable == 0 && !w.draining) {
+			return fmt.Errorf("worker %s rests until %v at %v, with %d usable", w.id, w.restUntil, s.now, usable)
+		}
+		if w.benched() && len(w.attempts) < w.slots && w.free() != (usable == 0) {
+			return fmt.Errorf("the benched worker %s takes tasks: %v, with %d usable", w.id, w.free(), usable)
 		}
 	}
 	return nil
@@ -79,6 +103,8 @@ func (t *task) verify(needed bool) error {
 		return fmt.Errorf("is pending: %v, but needed: %v", t.pending, needed)
 	case len(t.attempts) > 0 && !needed:
 		return fmt.Errorf("runs as %v, but is not needed", t.attempts[0].id)
+	case len(t.attempts) > 2 || len(t.attempts) == 2 && t.attempts[0].worker == t.attempts[1].worker:
+		return fmt.Errorf("has %d attempts, the first two on %s and %s", len(t.attempts), t.attempts[0].worker.id, t.attempts[1].worker.id)
 	case t.exists && t.made.block.Worker != "" && s.workers[t.made.block.Worker] == nil:
 		return fmt.Errorf("exists on the lost worker %s", t.made.block.Worker)
 	case t.startable() && !t.hasCrashed() && len(s.free) > 0:

@@ -59,6 +59,8 @@ func (s *Scheduler) report(e TaskEnded) {
 	case block.Worker != "" && block.Worker != w.id:
 		a.crashed(&lineage.Failure{Message: fmt.Sprintf("worker %s reported a block as held by %s", w.id, block.Worker)})
 	default:
+		a.task.stage.timings.add(s.now - a.started)
+		s.acquit(a)
 		s.succeeded(a.task, e.Outcome)
 	}
 	a.task.enqueue()
@@ -109,6 +111,10 @@ func (a *attempt) crashed(f *lineage.Failure) {
 	tr := a.task.troubles()
 	if !slices.Contains(tr.crashedOn, a.worker) {
 		tr.crashedOn = append(tr.crashedOn, a.worker)
+	}
+	a.task.stage.job.scheduler.strike(a)
+	if a.speculative {
+		return
 	}
 	if tr.crashes++; tr.crashes >= maxCrashes {
 		a.task.failStep(lineage.Crashed, *f, fmt.Sprintf("failed %d times, last on worker %s", tr.crashes, a.worker.id))

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/gamelan-dataflow/gamelan/lineage"
 )
@@ -13,11 +14,13 @@ import (
 type Scheduler struct {
 	attempts counter
 	versions counter
-	arrivals int // numbers workers and jobs, to break ties
+	arrivals int           // numbers workers and jobs, to break ties
+	now      time.Duration // the sum of all ticks
 
 	workers map[lineage.WorkerID]*worker
 	lost    map[lineage.WorkerID]bool
-	usable  int            // workers that have slots
+	usable  int            // workers that have slots and are not benched
+	benched set[*worker]   // those that drain or rest
 	free    queue[*worker] // those with a free one
 
 	jobs  map[lineage.JobID]*job
@@ -50,6 +53,11 @@ func (s *Scheduler) Apply(e Event) []Command {
 		s.join(e.Worker, e.Slots)
 	case WorkerLost:
 		s.loseWorker(e.Worker)
+	case WorkerDraining:
+		s.drain(e)
+	case Tick:
+		s.now += max(e.Elapsed, 0)
+		s.endRests()
 	case StepSubmitted:
 		s.submit(e.Job, e.Step)
 	case TaskEnded:
@@ -68,6 +76,9 @@ func (s *Scheduler) Apply(e Event) []Command {
 	clear(s.touched)
 	s.touched = s.touched[:0]
 	s.dispatch()
+	if _, ticked := e.(Tick); ticked {
+		s.speculate()
+	}
 
 	out := s.out
 	s.out = nil

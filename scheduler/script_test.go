@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/datadriven"
 
@@ -19,6 +20,8 @@ import (
 //
 //	join W... [slots=1]
 //	lose W...
+//	drain W [undo]
+//	tick SECONDS
 //	step [action=1]     with lines of:
 //	    stage ID NAME PARTITIONS [all=ID] [same=ID] [listed=ID:0,1/2] [positional] [result] [action=N]
 //	    want ID [PARTITION...]
@@ -119,6 +122,10 @@ func (sc *script) run(d *datadriven.TestData) {
 		for _, id := range w.plain {
 			sc.apply(WorkerLost{Worker: lineage.WorkerID(id)})
 		}
+	case "drain":
+		sc.apply(WorkerDraining{Worker: lineage.WorkerID(w.plain[0]), On: !w.has("undo")})
+	case "tick":
+		sc.apply(Tick{Elapsed: time.Duration(sc.number(w.plain[0])) * time.Second})
 	case "step":
 		sc.seqs[job]++
 		step := sc.parseStep(sc.seqs[job], sc.option(w, "action", 1), d.Input)
@@ -261,7 +268,14 @@ func (sc *script) apply(e Event) {
 
 func (sc *script) printState() {
 	for _, id := range slices.Sorted(maps.Keys(sc.s.workers)) {
-		fmt.Fprintf(&sc.out, "%s: %d running\n", id, sc.s.Running(id))
+		fmt.Fprintf(&sc.out, "%s: %d running", id, sc.s.Running(id))
+		if sc.s.Resting(id) {
+			sc.out.WriteString(", resting")
+		}
+		if sc.s.workers[id].draining {
+			fmt.Fprintf(&sc.out, ", draining with %d blocks", sc.s.Blocks(id))
+		}
+		sc.out.WriteString("\n")
 	}
 	for _, id := range slices.Sorted(maps.Keys(sc.s.jobs)) {
 		done, total := sc.s.Progress(id)

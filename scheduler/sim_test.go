@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/gamelan-dataflow/gamelan/lineage"
 )
@@ -25,7 +26,7 @@ func TestSimulation(t *testing.T) {
 		sim.run()
 	}
 	t.Log(seen)
-	for _, what := range []string{"Abort", "Drop", "Discard", "Evict", "JobRestored", "JobClosed", "none", "diverged", "fatal", "crashed"} {
+	for _, what := range []string{"Abort", "Drop", "Discard", "Evict", "JobRestored", "JobClosed", "none", "diverged", "fatal", "crashed", "speculation", "rest", "WorkerDraining"} {
 		if seen[what] == 0 {
 			t.Errorf("no schedule came to %q", what)
 		}
@@ -53,6 +54,7 @@ type simWorker struct {
 	WorkerJoined
 	dead  bool // whether or not the scheduler has been told
 	lost  bool
+	sick  int              // how many tasks it is yet to fail
 	files map[simFile]bool // false if damaged
 }
 
@@ -92,12 +94,21 @@ func (sim *simulation) run() {
 		case sim.faults > 0 && sim.oneIn(5):
 			sim.faults--
 			sim.fault()
+		case sim.oneIn(6):
+			sim.tick()
 		case len(sim.running) > 0:
 			sim.finish(pick(sim, sim.running))
 		}
 	}
 	if len(sim.s.jobs) > 0 {
 		sim.fatalf("%d jobs outlive their closing", len(sim.s.jobs))
+	}
+}
+
+func (sim *simulation) tick() {
+	sim.apply(Tick{Elapsed: time.Duration(sim.rand.IntN(20)) * time.Second})
+	if slices.ContainsFunc(sim.workers, func(w *simWorker) bool { return sim.s.Resting(w.Worker) }) {
+		sim.seen["rest"]++
 	}
 }
 
@@ -117,7 +128,11 @@ func (sim *simulation) driver(id lineage.JobID) *simDriver {
 }
 
 func (sim *simulation) fault() {
-	switch n := sim.rand.IntN(40); {
+	switch n := sim.rand.IntN(46); {
+	case n >= 43:
+		pick(sim, sim.workers).sick = 1 + sim.rand.IntN(8)
+	case n >= 40:
+		sim.apply(WorkerDraining{Worker: pick(sim, sim.workers).Worker, On: !sim.oneIn(4)})
 	case n < 12:
 		w := pick(sim, sim.workers)
 		w.dead = true
@@ -177,6 +192,11 @@ func (sim *simulation) finish(t *simTask) {
 	}
 	if t.aborted && sim.oneIn(2) {
 		sim.end(t, lineage.Outcome{Failure: &lineage.Failure{Kind: lineage.Aborted}})
+		return
+	}
+	if w.sick > 0 {
+		w.sick--
+		sim.end(t, lineage.Outcome{Failure: &lineage.Failure{Kind: lineage.Crashed, Message: "injected"}})
 		return
 	}
 	var inputs [][]lineage.Block
@@ -273,6 +293,11 @@ func (sim *simulation) count(match func(*simTask) bool) (n int) {
 func (sim *simulation) checkLaunch(c Launch) {
 	if w := sim.worker(c.Worker); w.lost || sim.count(func(t *simTask) bool { return t.Worker == c.Worker }) > w.Slots {
 		sim.fatalf("%v has no slot on %s", c.Task.ID, c.Worker)
+	}
+	if sim.count(func(t *simTask) bool {
+		return !t.aborted && t.Task.Job == c.Task.Job && slotOf(t.Task.ID) == slotOf(c.Task.ID)
+	}) > 1 {
+		sim.seen["speculation"]++
 	}
 	d := sim.driver(c.Task.Job)
 	for i, in := range c.Task.Stage.Inputs {

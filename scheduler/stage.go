@@ -26,6 +26,7 @@ type stage struct {
 	live    int // those of them that are not aborted
 
 	backlog  backlog
+	timings  timings
 	position int             // in job.ready
 	located  lineage.Located // every block, or zero once one has changed
 

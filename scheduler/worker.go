@@ -20,6 +20,7 @@ type worker struct {
 	position int                          // in Scheduler.free
 	attempts map[lineage.Attempt]*attempt // one for each slot that is taken
 	stages   set[*stage]                  // those of which it may hold files
+	standing
 }
 
 // before puts the worker with the smaller part of its slots taken first.
@@ -32,7 +33,9 @@ func (w *worker) before(other *worker) bool {
 
 func (w *worker) place() *int { return &w.position }
 
-func (w *worker) free() bool { return !w.lost && len(w.attempts) < w.slots }
+func (w *worker) free() bool {
+	return !w.lost && len(w.attempts) < w.slots && (!w.benched() || w.standIn)
+}
 
 // join adds a worker, unless it has joined or been lost before.
 func (s *Scheduler) join(id lineage.WorkerID, slots int) {
@@ -40,12 +43,9 @@ func (s *Scheduler) join(id lineage.WorkerID, slots int) {
 		return
 	}
 	s.arrivals++
-	w := &worker{id: id, arrival: s.arrivals, slots: min(slots, maxSlots), attempts: map[lineage.Attempt]*attempt{}}
+	w := &worker{id: id, arrival: s.arrivals, attempts: map[lineage.Attempt]*attempt{}}
 	s.workers[id] = w
-	if w.slots > 0 {
-		s.usable++
-	}
-	s.rankWorker(w)
+	s.changeStanding(w, func() { w.slots = min(slots, maxSlots) })
 }
 
 // rankWorker follows every change to a worker's slots.
@@ -64,11 +64,7 @@ func (s *Scheduler) loseWorker(id lineage.WorkerID) {
 	}
 	delete(s.workers, id)
 	s.lost[id] = true
-	w.lost = true
-	if w.slots > 0 {
-		s.usable--
-	}
-	s.rankWorker(w)
+	s.changeStanding(w, func() { w.lost = true })
 
 	for _, st := range w.stages.take() {
 		for _, t := range st.files[w] {
@@ -81,10 +77,13 @@ func (s *Scheduler) loseWorker(id lineage.WorkerID) {
 	for _, number := range slices.Sorted(maps.Keys(w.attempts)) {
 		a := w.attempts[number]
 		s.endAttempt(a)
-		if !a.aborted {
-			a.task.countWorkerLoss(id)
-			a.task.enqueue()
+		if a.aborted {
+			continue
 		}
+		if !a.speculative {
+			a.task.countWorkerLoss(id)
+		}
+		a.task.enqueue()
 	}
 }
 
