@@ -3,6 +3,7 @@ package rdd
 import (
 	"slices"
 
+	"github.com/gamelan-dataflow/gamelan/internal/codec"
 	"github.com/gamelan-dataflow/gamelan/internal/driver"
 	"github.com/gamelan-dataflow/gamelan/internal/graph"
 	"github.com/gamelan-dataflow/gamelan/shuffle"
@@ -13,13 +14,15 @@ const fanIn = 64
 
 // Aggregate folds each partition's rows into an accumulator that zero makes,
 // and merges the accumulators in partition order: as a tree, if there are many.
-// add and merge may change and return their first argument.
+// add and merge may change and return their first argument; the row that add is
+// given is read-only.
 func Aggregate[T, A any](d Dataset[T], zero func() A, add func(A, T) A, merge func(A, A) A) (A, error) {
 	parent, partials := narrow[A](d, options{})
 	partials.n.Compute = func(t *graph.Task, p int, emit func(A)) {
 		acc, rows := zero(), t.Rows(parent.Operator)
 		parent.Feed(t, p, func(row T) {
 			*rows++
+			t.Poll()
 			acc = add(acc, row)
 		})
 		emit(acc)
@@ -30,7 +33,7 @@ func Aggregate[T, A any](d Dataset[T], zero func() A, add func(A, T) A, merge fu
 // merge reduces partial results, of which each partition has one or none.
 func (d Dataset[T]) merge(fn func(T, T) T) (T, error) {
 	for d.n.Partitions > fanIn {
-		d = Dataset[T]{d.c, d.fewer()}.reduceWithin(fn)
+		d = Dataset[T]{d.c, d.fewer()}.foldWithin(nil, fn)
 	}
 	return act(d.c, d.n.Operator, func(a *driver.Action) (acc T, _ error) {
 		partials, err := d.collect(a, d.n.Partitions)
@@ -53,16 +56,22 @@ func (d Dataset[T]) fewer() *graph.Node[T] {
 	return graph.Coalesce(d.n, graph.Label{}, (d.n.Partitions+fanIn-1)/fanIn, true)
 }
 
-// reduceWithin reduces each partition that has rows to one.
-func (d Dataset[T]) reduceWithin(fn func(T, T) T) Dataset[T] {
+// foldWithin reduces each partition to one row, or to none if it is empty and
+// zero is nil. fn is given copies, since it may return a row and later change it.
+func (d Dataset[T]) foldWithin(zero func() T, fn func(T, T) T) Dataset[T] {
 	parent, out := narrow[T](d, options{})
 	op := out.n.Operator
 	out.n.Compute = func(t *graph.Task, p int, emit func(T)) {
 		var acc T
-		started, mutable := false, parent.Codec.Mutable()
+		started, mutable, own := zero != nil, parent.Codec.Mutable(), new(T)
+		if started {
+			acc = zero()
+		}
 		parent.Each(t, p, func(row T) {
 			if mutable {
-				t.Check(op, parent.Codec.Clone(&row))
+				*own = row
+				t.Check(op, parent.Codec.Clone(own))
+				row = *own
 			}
 			if started {
 				row = fn(acc, row)
@@ -79,12 +88,12 @@ func (d Dataset[T]) reduceWithin(fn func(T, T) T) Dataset[T] {
 // Reduce reduces the rows to one with fn, which must be associative, or returns
 // [ErrEmpty]. fn has copies of the rows, so it may change and return either
 // argument.
-func (d Dataset[T]) Reduce(fn func(T, T) T) (T, error) { return d.reduceWithin(fn).merge(fn) }
+func (d Dataset[T]) Reduce(fn func(T, T) T) (T, error) { return d.foldWithin(nil, fn).merge(fn) }
 
 // Fold is like [Dataset.Reduce], but each partition starts from its own copy of
 // zero, which must be neutral to fn, and which is the result if there are no rows.
 func (d Dataset[T]) Fold(zero T, fn func(T, T) T) (T, error) {
-	return Aggregate(d, copier(zero), fn, fn)
+	return d.foldWithin(copier(zero), fn).merge(fn)
 }
 
 // Count returns the number of rows.
@@ -92,7 +101,10 @@ func (d Dataset[T]) Count() (int64, error) {
 	return Aggregate(d, func() int64 { return 0 }, func(n int64, _ T) int64 { return n + 1 }, sum)
 }
 
-func sum(a, b int64) int64 { return a + b }
+// Sum adds up the rows in their own type, so integers stay exact until they overflow.
+func Sum[T Number](d Dataset[T]) (T, error) { return d.Fold(0, sum) }
+
+func sum[T Number](a, b T) T { return a + b }
 
 // TakeOrdered returns the n rows with the least keys, in order. Of equals, the
 // earlier rows come first.
@@ -105,6 +117,12 @@ func TakeOrdered[T, K any](d Dataset[T], n int, key func(T) K) ([]T, error) {
 func Top[T, K any](d Dataset[T], n int, key func(T) K) ([]T, error) {
 	return least(d, n, graph.OrderBy(key, true)).Collect()
 }
+
+// MinBy returns the first of the rows with the least key, or [ErrEmpty].
+func MinBy[T, K any](d Dataset[T], key func(T) K) (T, error) { return only(TakeOrdered(d, 1, key)) }
+
+// MaxBy returns the first of the rows with the greatest key, or [ErrEmpty].
+func MaxBy[T, K any](d Dataset[T], key func(T) K) (T, error) { return only(Top(d, 1, key)) }
 
 // least returns, in one partition, the first n rows that a sort would give.
 func least[T any](d Dataset[T], n int, order *graph.Order[T]) Dataset[T] {
@@ -140,8 +158,14 @@ func CountByKey[K comparable, V any](d Dataset[Pair[K, V]]) (map[K]int64, error)
 	return CollectMap(ReduceByKey(MapValues(d, func(V) int64 { return 1 }), sum))
 }
 
-// Lookup returns the values of one key, in the order of the rows.
+// Lookup returns the values of one key, in the order of the rows. Of a dataset
+// that is partitioned by hash, it reads only the key's partition.
 func Lookup[K comparable, V any](d Dataset[Pair[K, V]], key K) ([]V, error) {
+	layout := d.node().Layout
+	if keys, err := codec.KeyFor[K](); err == nil && layout.Scheme == graph.Hashed && layout.Unless == nil {
+		home := []int{shuffle.Partition(shuffle.NewKeyEncoder(keys).Encode(key), layout.Partitions)}
+		d.n = graph.Gather(d.n, graph.Label{}, 1, false, func(int) []int { return home })
+	}
 	parent, found := narrow[V](d, options{})
 	keys := graph.KeyCodecOf[K](found.n.Operator)
 	found.n.Compute = func(t *graph.Task, p int, emit func(V)) {

@@ -125,6 +125,12 @@ func (d Dataset[T]) Take(n int) ([]T, error) {
 // First returns the first row, or [ErrEmpty].
 func (d Dataset[T]) First() (T, error) { return only(d.Take(1)) }
 
+// IsEmpty reports whether there are no rows. It stops at the first.
+func (d Dataset[T]) IsEmpty() (bool, error) {
+	rows, err := Map(d, func(T) None { return None{} }).Take(1)
+	return err == nil && len(rows) == 0, err
+}
+
 // only returns an action's one row, or ErrEmpty if it has none.
 func only[T any](rows []T, err error) (row T, _ error) {
 	if err != nil {
@@ -165,4 +171,17 @@ func (d Dataset[T]) ForEachPartition(fn func(t *Task, rows iter.Seq[T]) error) e
 	done := MapPartitions(d, func(t *Task, rows iter.Seq[T], _ func(None)) error { return fn(t, rows) })
 	_, err := act(d.c, done.n.Operator, func(a *driver.Action) ([]None, error) { return done.collect(a, done.n.Partitions) })
 	return err
+}
+
+// ForEach is like [Dataset.ForEachPartition], a row at a time. The first error
+// fails the action.
+func (d Dataset[T]) ForEach(fn func(t *Task, row T) error) error {
+	return d.ForEachPartition(func(t *Task, rows iter.Seq[T]) error {
+		for row := range rows {
+			if err := fn(t, row); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }

@@ -59,6 +59,12 @@ func AggregateByKey[K comparable, V, A any](d Dataset[Pair[K, V]], zero func() A
 	return combine(d, graph.Fold[V, A]{First: func(v V) A { return add(zero(), v) }, Add: add, Merge: merge}, optionsOf(opts))
 }
 
+// CombineByKey is like [AggregateByKey], with each accumulator made by first
+// from a value.
+func CombineByKey[K comparable, V, A any](d Dataset[Pair[K, V]], first func(V) A, add func(A, V) A, merge func(A, A) A, opts ...Option) Dataset[Pair[K, A]] {
+	return combine(d, graph.Fold[V, A]{First: first, Add: add, Merge: merge}, optionsOf(opts))
+}
+
 // FoldByKey is [AggregateByKey] with one function. zero must be neutral to fn,
 // and each accumulator starts from its own copy.
 func FoldByKey[K comparable, V any](d Dataset[Pair[K, V]], zero V, fn func(V, V) V, opts ...Option) Dataset[Pair[K, V]] {
@@ -93,6 +99,11 @@ func GroupByKey[K comparable, V any](d Dataset[Pair[K, V]], opts ...Option) Data
 	})
 	out.n.Layout = layout
 	return out
+}
+
+// GroupBy is [GroupByKey] of [KeyBy].
+func GroupBy[T any, K comparable](d Dataset[T], key func(T) K, opts ...Option) Dataset[Pair[K, []T]] {
+	return GroupByKey(KeyBy(d, key), opts...)
 }
 
 // MapGroups calls fn once for each key, and returns all that it emits. The

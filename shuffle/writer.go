@@ -208,6 +208,8 @@ func (w *Writer) finish() (*block, error) {
 		}
 		w.fail(w.file.Close())
 	}
+	// A task remembers the writer of each of its spills, and may have thousands.
+	w.open, w.out, w.framer = nil, nil, framer{}
 	if w.err != nil {
 		w.Discard()
 		return nil, fmt.Errorf("writing a block: %w", w.err)

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"reflect"
+	"slices"
 )
 
 // Shape tells a hash table which keys it can encode by itself.
@@ -92,6 +93,11 @@ func (k *Key[K]) Decode(src []byte, key *K) error {
 
 // Aliases reports whether decoded keys may point into the bytes that they came from.
 func (k *Key[K]) Aliases() bool { return k.aliases }
+
+// Lossless reports whether every key is the representative of its canonical form.
+func (k *Key[K]) Lossless() bool {
+	return !slices.ContainsFunc(k.layout, func(s keyStep) bool { return s.op == keyFloat || s.op == keyByteSlice || s.op == keyOther })
+}
 
 // Shape returns the shape of K.
 func (k *Key[K]) Shape() Shape { return k.shape }

@@ -115,6 +115,9 @@ func (b *stageBuilder) fuse(op *graph.Operator, p path) (holders int, err error)
 		if err != nil {
 			return 0, err
 		}
+		if op.Interleaves {
+			held += holders
+		}
 		holders = max(holders, held)
 	}
 	return holders + op.Holds, nil

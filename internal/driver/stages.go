@@ -18,6 +18,7 @@ type stage struct {
 	inputs   []*stage
 	storedOn []crossplan.Platform
 	knownTo  []crossplan.Platform
+	lasting  bool
 	released bool
 
 	// usage is by platform: a stage that was made locally may be redone on the cluster.
@@ -87,7 +88,7 @@ func (t *stageTable) add(s *stage, op *graph.Operator, on crossplan.Platform) {
 	if s.Result {
 		return
 	}
-	s.life, t.stored[op.ID] = t.life(op), s
+	s.life, s.lasting, t.stored[op.ID] = t.life(op), op.Lasting, s
 	if s.life != graph.Fused {
 		runtime.AddCleanup(op, t.dropped.add, op.ID)
 	}
@@ -130,7 +131,7 @@ func (t *stageTable) releaseShufflesBehind(filled *stage) {
 				continue
 			}
 			seen[input], next = true, append(next, input)
-			if next[0].Inputs[i].Reach == lineage.All {
+			if next[0].Inputs[i].Reach == lineage.All && !input.lasting {
 				t.release(input)
 			}
 		}

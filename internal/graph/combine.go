@@ -55,6 +55,7 @@ func (c *combine[P, K, V, A]) fill(t *Task, partition int, table *shuffle.Combin
 	rows, keys := t.Rows(c.parent.Operator), shuffle.NewKeyEncoder(c.x.keys)
 	c.parent.Feed(t, partition, func(row P) {
 		*rows++
+		t.Poll()
 		table.Add(keys.Encode(Pair[K, V](row).Key), Pair[K, V](row).Value)
 	})
 	t.Check(c.x.Operator, keys.Err())

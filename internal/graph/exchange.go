@@ -41,6 +41,7 @@ func newExchange[P Keyed[K, V], K, V any](parent *Node[P], to Layout) *exchange[
 		rows := t.Rows(parent.Operator)
 		parent.Feed(t, partition, func(row P) {
 			*rows++
+			t.Poll()
 			emit(Pair[K, V](row).Key, Pair[K, V](row).Value)
 		})
 	}
@@ -115,9 +116,10 @@ func (x *exchange[K, V]) decoded(t *Task, partition int, emit func(key []byte, v
 	t.Check(x.Operator, keys.Err())
 }
 
-// pairs pushes a partition's keys, also in canonical form, and its values.
+// pairs pushes a partition's keys, also in canonical form, and its values. A key
+// such as -0 comes out as a shuffle would leave it, whether or not there is one.
 func (x *exchange[K, V]) pairs(t *Task, partition int, emit func(canonical []byte, key K, value V)) {
-	if t.stored(x.Operator) {
+	if t.stored(x.Operator) || !x.keys.Lossless() {
 		keys := newKeyDecoder(t, x.Operator, x.keys)
 		x.decoded(t, partition, func(key []byte, value V) { emit(key, keys.decode(key), value) })
 		return

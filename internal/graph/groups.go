@@ -90,8 +90,12 @@ func sortWithin[K, V any](t *Task, x *exchange[K, V], partition int, sorter *shu
 }
 
 // sharedLayout picks where an operator on two datasets wants their keys: where
-// both have them, or else where the larger has them by hash.
+// both have them, or else where the larger has them by hash. The first counts as
+// the larger unless the second looks twice its size.
 func sharedLayout(larger, smaller *Operator, partitions int) Layout {
+	if smaller.Estimate > 2*larger.Estimate {
+		larger, smaller = smaller, larger
+	}
 	have := larger.Layout
 	if have.Matches(smaller.Layout) && cmp.Or(partitions, have.Partitions) == have.Partitions {
 		return Layout{Scheme: have.Scheme, Partitions: have.Partitions}
@@ -110,9 +114,6 @@ func CoGroups[P Keyed[K, L], Q Keyed[K, R], K, L, R, U any](left *Node[P], right
 	fn func(key K, left iter.Seq[L], right iter.Seq[R], emit func(U)),
 ) (*Node[U], Layout) {
 	to := sharedLayout(left.Operator, right.Operator, partitions)
-	if right.Estimate > left.Estimate {
-		to = sharedLayout(right.Operator, left.Operator, partitions)
-	}
 	lx, rx := newExchange(left, to), newExchange(right, to)
 	n := New[U](left.Graph, label.Describe(to.Partitions, lx.edge(), rx.edge()))
 	n.Holds, n.Estimate = 1, max(left.Estimate, right.Estimate)

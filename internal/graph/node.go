@@ -51,6 +51,7 @@ func (n *Node[T]) Each(t *Task, partition int, emit func(T)) {
 	rows := t.Rows(n.Operator)
 	n.Feed(t, partition, func(row T) {
 		*rows++
+		t.Poll()
 		emit(row)
 	})
 }
@@ -80,6 +81,7 @@ func (n *Node[T]) write(t *Task, partition int, w *shuffle.Writer) {
 	rows, enc := t.Rows(n.Operator), newEncoder(t, n.Operator, n.Codec)
 	n.Feed(t, partition, func(row T) {
 		*rows++
+		t.Poll()
 		w.Add(0, enc.encode(row))
 	})
 }

@@ -47,6 +47,10 @@ type Operator struct {
 	Layout   Layout // where its keys are, if that is known
 	Holds    int    // how many shares of memory it may fill at once
 	Cheap    bool   // computing it again costs less than storing it
+	Lasting  bool   // its blocks stay when the shuffles around it are freed
+
+	// Interleaves says that it computes its parents at the same time.
+	Interleaves bool
 
 	// Paths is the files and folders that it reads.
 	Paths []string

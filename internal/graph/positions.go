@@ -133,7 +133,7 @@ func (n *Node[T]) Rows(t *Task, consumer *Operator, partition int) iter.Seq[T] {
 // in two parents. The caller sets Compute.
 func ZipPartitions[U any](left, right *Operator, label Label) *Node[U] {
 	n := New[U](left.Graph, label.Describe(0, Edge{From: left, Positional: true}, Edge{From: right, Positional: true}))
-	n.Estimate = min(left.Estimate+right.Estimate, maxEstimate)
+	n.Estimate, n.Interleaves = min(left.Estimate+right.Estimate, maxEstimate), true
 	if left.Partitions != right.Partitions {
 		n.Refuse(fmt.Errorf("the datasets have %d and %d partitions, and must have the same number", left.Partitions, right.Partitions))
 	}

@@ -45,6 +45,7 @@ func (o *Order[T]) feed(t *Task, op *Operator, parent *Node[T], partition int, a
 	rows, rank, enc := t.Rows(parent.Operator), o.ranker(t, op), newEncoder(t, op, parent.Codec)
 	parent.Feed(t, partition, func(row T) {
 		*rows++
+		t.Poll()
 		add(rank(row), enc.encode(row))
 	})
 }
@@ -117,7 +118,9 @@ func Sort[T any](parent *Node[T], label Label, partitions int, order *Order[T]) 
 	}
 
 	bounds := Label{}.Describe(1, Edge{From: runs, All: true})
-	bounds.Life, bounds.Holds = Shuffled, 1
+	// Other memory gives other runs, and so other bounds. These are kept, so that
+	// the sort puts each key in the same partition whenever it is computed.
+	bounds.Life, bounds.Lasting, bounds.Holds = Shuffled, true, 1
 	parent.Graph.add(&bounds)
 	bounds.Write = func(t *Task, _ int, w *shuffle.Writer) {
 		marks := t.readAll(runs, 0)

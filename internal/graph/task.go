@@ -95,7 +95,7 @@ func Panicked(value any, where string) *lineage.Failure {
 // Context is cancelled when the task should stop.
 func (t *Task) Context() context.Context { return t.ctx }
 
-// Poll ends the task if it should stop. Sources call it for every row.
+// Poll ends the task if it should stop. Sources and sinks call it for every row.
 func (t *Task) Poll() {
 	if t.stop.Load() {
 		t.abort()
