@@ -33,8 +33,9 @@ type options struct {
 	// An operator that honours one of these clears it.
 	descending, replacement bool
 
-	read  readOptions
-	write writeOptions
+	read   readOptions
+	write  writeOptions
+	format formatOptions
 }
 
 // option serves as every kind. The functions that return one narrow its type.
@@ -80,6 +81,8 @@ func (o options) check() error {
 		return errors.New("the option Descending is for operators that sort")
 	case o.replacement:
 		return errors.New("the option WithReplacement is for operators that sample")
+	case len(o.format.unused) > 0:
+		return fmt.Errorf("this format does not take the option %s", o.format.unused[0])
 	}
 	return nil
 }

@@ -131,7 +131,7 @@ func (a *Action) end(succeeded bool) {
 		}
 		if succeeded {
 			for name, n := range s.first().Usage.Counters {
-				a.run.counters[name] += n
+				a.run.count(name, n)
 			}
 		}
 	}

@@ -10,11 +10,13 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/gamelan-dataflow/gamelan/crossplan"
 	"github.com/gamelan-dataflow/gamelan/internal/executor"
+	"github.com/gamelan-dataflow/gamelan/internal/graph"
 	"github.com/gamelan-dataflow/gamelan/internal/remote"
 	"github.com/gamelan-dataflow/gamelan/internal/report"
 	"github.com/gamelan-dataflow/gamelan/lineage"
@@ -46,7 +48,8 @@ type Run struct {
 	ledger      ledger
 	steps       map[crossplan.Platform]int // submitted so far
 	counters    map[string]int64
-	broken      error // why no further action can run
+	shares      map[string]int64 // of the counters that count a partition once
+	broken      error            // why no further action can run
 	stopped     bool
 
 	mu       sync.Mutex
@@ -70,6 +73,7 @@ func Start(ctx context.Context, config Config) *Run {
 		ledger:      newLedger(config.Job),
 		steps:       map[crossplan.Platform]int{},
 		counters:    map[string]int64{},
+		shares:      map[string]int64{},
 	}
 	r.cluster = &cluster{run: r}
 	r.journal.kept = config.Cluster != "" && config.Platform != crossplan.Local
@@ -84,6 +88,16 @@ func (r *Run) Record(entry lineage.Entry) { r.journal.add(entry) }
 
 // Counters returns the users' counters, as of the last action that succeeded.
 func (r *Run) Counters() map[string]int64 { return maps.Clone(r.counters) }
+
+// count adds to a counter. A share adds only what it has not added before.
+func (r *Run) count(name string, n int64) {
+	if counter, _, isShare := strings.Cut(name, graph.ShareMark); isShare {
+		n = max(0, n-r.shares[name])
+		r.shares[name] += n
+		name = counter
+	}
+	r.counters[name] += n
+}
 
 // Uncache frees a cached operator's blocks, and stops caching it.
 func (r *Run) Uncache(op lineage.OperatorID) { r.stages.uncache(op) }

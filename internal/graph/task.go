@@ -167,6 +167,23 @@ func (t *Task) Count(name string, n int64) {
 	t.counters[name] += n
 }
 
+// CountOnce gives one partition's share of a counter, which stands however many
+// actions compute that partition of the operator.
+func (t *Task) CountOnce(name string, op lineage.OperatorID, partition int, n int64) {
+	if n > 0 {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if t.counters == nil {
+			t.counters = map[string]int64{}
+		}
+		share := fmt.Sprint(name, ShareMark, op, ".", partition)
+		t.counters[share] = max(t.counters[share], n)
+	}
+}
+
+// ShareMark follows a counter's name in the name of one of its shares.
+const ShareMark = "\x00share "
+
 // Usage returns what the task has counted.
 func (t *Task) Usage() lineage.Usage {
 	u := lineage.Usage{SpillBytes: t.Scratch.Spilled(), Counters: t.counters, Rows: make(map[lineage.OperatorID]int64, len(t.rows))}

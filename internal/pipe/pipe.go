@@ -13,7 +13,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/gamelan-dataflow/gamelan/internal/storage"
+	"github.com/gamelan-dataflow/gamelan/internal/records"
 )
 
 // chunkSize is how much input is handed to the program at once.
@@ -112,7 +112,7 @@ func feed(ctx context.Context, stdin io.WriteCloser, chunks <-chan []byte) {
 
 func scan(ctx context.Context, stdout io.Reader, lines chan<- string) error {
 	scanner := bufio.NewScanner(stdout)
-	scanner.Buffer(nil, storage.MaxLine)
+	scanner.Buffer(nil, records.DefaultLimit)
 	for scanner.Scan() {
 		select {
 		case lines <- scanner.Text():

@@ -1,0 +1,72 @@
+package rdd
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/gamelan-dataflow/gamelan/internal/records"
+)
+
+// BadRowsCounter names the counter of the rows that reads have skipped. A row
+// counts once, however many actions read it.
+const BadRowsCounter = "bad_rows"
+
+// BadRow is a row of a file that could not be read.
+type BadRow struct {
+	File   string `json:"file"`
+	Line   int64  `json:"line"`   // on which it starts, from 1; 0 in a format without lines
+	Column string `json:"column"` // the one at fault; "" if it is the row as a whole
+	Reason string `json:"reason"`
+	Text   string `json:"text"` // the row as the file has it, with U+FFFD for bytes that are not text
+}
+
+// String gives the place and the reason, as an error message would.
+func (b BadRow) String() string {
+	place := b.File
+	if b.Line > 0 {
+		place += ":" + strconv.FormatInt(b.Line, 10)
+	}
+	if b.Column != "" {
+		place += ": column " + strconv.Quote(b.Column)
+	}
+	return place + ": " + b.Reason
+}
+
+// badRowSink is what becomes of one partition's bad rows.
+type badRowSink struct {
+	skip    bool
+	keep    func(BadRow) // nil if skipped rows are only counted
+	skipped int64
+}
+
+// Reject reports a row that cannot be read; its File may be left empty. If the
+// read skips bad rows it returns nil, and the decoder goes on with the next.
+// Otherwise the decoder returns the error. Call it from Decode's goroutine.
+func (p *Piece) Reject(row BadRow) error {
+	p.task.task.Poll()
+	if row.File = cmp.Or(row.File, p.Path); !p.bad.skip {
+		return fmt.Errorf("%v; fix the row or pass --bad-rows=skip", row)
+	}
+	if p.bad.skipped++; p.bad.keep != nil {
+		row.Text = strings.ToValidUTF8(row.Text, "\ufffd")
+		p.bad.keep(row)
+	}
+	return nil
+}
+
+// rejecter passes a text's flaws to Reject. It finds their lines only if anyone
+// will see them.
+func (p *Piece) rejecter(text *records.Text) func(records.Flaw) error {
+	return func(f records.Flaw) (err error) {
+		row := BadRow{Column: f.Column, Text: f.Text}
+		if !p.bad.skip || p.bad.keep != nil {
+			row.Reason = f.Err.Error()
+			if row.Line, err = text.Line(f.Offset); err != nil {
+				return err
+			}
+		}
+		return p.Reject(row)
+	}
+}
