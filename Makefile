@@ -3,7 +3,7 @@ export CGO_ENABLED = 0
 LINT_VERSION = v2.15.0
 LINT = .tools/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build demo test test-race test-large lint bench
+.PHONY: build demo test test-race test-large simulate lint bench
 
 build:
 	go build -o bin/gamelan ./cmd/gamelan
@@ -24,6 +24,11 @@ test-race:
 # These need about 20 GB of disk, and several minutes.
 test-large:
 	go test -tags large -timeout 60m -count 1 -v -run Large ./e2e
+
+# Seeded fault schedules against the scheduler alone, then its benchmarks at scale.
+simulate:
+	go test -count 1 -v -run Simulation ./scheduler -seeds $(or $(SEEDS),50000)
+	go test -run '^$$' -bench . -benchtime 1x ./scheduler
 
 lint: $(LINT)
 	$(LINT) run --build-tags large

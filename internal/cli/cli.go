@@ -28,6 +28,10 @@ type commands struct {
 		Up    upCommand    `cmd:"" help:"Run a cluster on this machine until interrupted."`
 		Init  initCommand  `cmd:"" help:"Make the credentials of a cluster that runs on several hosts."`
 		Renew renewCommand `cmd:"" help:"Give a cluster's credentials files new certificates."`
+
+		AddMaster    addMasterCommand    `cmd:"" help:"Take a running master into the cluster."`
+		RemoveMaster removeMasterCommand `cmd:"" help:"Take a master, running or not, out of the cluster."`
+		Drain        drainCommand        `cmd:"" help:"Give a worker no new tasks, and wait until it can be stopped at no cost."`
 	} `cmd:"" help:"Manage a cluster."`
 	Status statusCommand `cmd:"" help:"List a cluster's masters and workers."`
 	Submit submitCommand `cmd:"" help:"Build a job if need be, and run it on a cluster."`

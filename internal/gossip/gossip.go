@@ -40,6 +40,7 @@ type Config struct {
 	Listen    string   // for TCP and UDP
 	Advertise string   // the host that others dial, if not that of Listen
 	Seeds     []string // where other nodes gossip
+	Memory    string   // a file for the gossip addresses of the masters heard of, or none
 	Key       []byte
 	Master    string // the address at which this node serves, if it is a master
 	Log       *slog.Logger
@@ -58,6 +59,7 @@ type Node struct {
 	mu      sync.Mutex
 	alive   map[string]bool
 	masters map[string]int // the last pid seen at each address
+	heard   []string       // where masters gossip, the latest last; replaced, never changed
 	changed chan struct{}
 }
 
@@ -78,15 +80,16 @@ func Start(c Config) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{alive: map[string]bool{}, masters: map[string]int{}, changed: make(chan struct{})}
+	if n.heard, err = recall(c.Memory); err != nil {
+		return nil, err
+	}
 	config.Delegate, config.Events = announcer(meta), observer{n}
 	if n.list, err = memberlist.Create(config); err != nil {
 		return nil, fmt.Errorf("gossiping on %s: %w", c.Listen, err)
 	}
 	var ctx context.Context
 	ctx, n.stop = context.WithCancel(context.Background())
-	for _, seed := range c.Seeds {
-		n.joiners.Go(func() { n.keepJoining(ctx, seed, c.Log) })
-	}
+	n.joiners.Go(func() { n.joinMasters(ctx, c) })
 	return n, nil
 }
 
@@ -188,6 +191,7 @@ func (o observer) NotifyJoin(node *memberlist.Node) {
 	var meta metadata
 	if json.Unmarshal(node.Meta, &meta) == nil && meta.Master != "" {
 		o.masters[meta.Master] = meta.PID
+		o.heardAt(node.Address())
 		close(o.changed)
 		o.changed = make(chan struct{})
 	}

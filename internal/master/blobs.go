@@ -72,7 +72,7 @@ func (b *blobs) Get(ref *wire.BlobRef, stream wire.Blobs_GetServer) error {
 }
 
 func (b *blobs) others() (others []raft.Server) {
-	for _, server := range b.master.servers() {
+	for _, server := range voters(b.master.servers()) {
 		if string(server.ID) != b.master.name {
 			others = append(others, server)
 		}
@@ -99,7 +99,7 @@ func (b *blobs) replicate(sum []byte) error {
 	if !b.store.Has(sum) {
 		return status.Errorf(codes.FailedPrecondition, "blob %x was not uploaded", sum)
 	}
-	err := b.withOthers(len(b.master.servers())/2, func(peer *grpc.ClientConn) error {
+	err := b.withOthers(len(voters(b.master.servers()))/2, func(peer *grpc.ClientConn) error {
 		f, err := os.Open(b.store.Path(sum))
 		if err != nil {
 			return err

@@ -37,7 +37,7 @@ func (orderedTransport) SetHeartbeatHandler(func(raft.RPC)) {}
 // openLog starts Raft on the master's folder.
 func (m *Master) openLog(c Config, founders raft.Configuration, streams raft.StreamLayer) error {
 	logger := hclog.New(&hclog.LoggerOptions{
-		Name: "raft", Level: hclog.Warn, DisableTime: true,
+		Name: "raft", Level: hclog.Warn, DisableTime: true, Exclude: (&hush{said: map[string]time.Time{}}).repeats,
 		Output: slog.NewLogLogger(m.log.Handler(), slog.LevelWarn).Writer(),
 	})
 	config := raft.DefaultConfig()
@@ -45,6 +45,7 @@ func (m *Master) openLog(c Config, founders raft.Configuration, streams raft.Str
 	config.HeartbeatTimeout = heartbeatTimeout + time.Millisecond // see hurryElection
 	config.ElectionTimeout, config.LeaderLeaseTimeout = config.HeartbeatTimeout, heartbeatTimeout
 	config.SnapshotInterval, config.SnapshotThreshold = 250*time.Millisecond, cmp.Or(c.SnapshotEvery, 2048)
+	config.ShutdownOnRemove = false // A removed master still tells clients where the others are.
 	config.TrailingLogs = config.SnapshotThreshold / 2
 
 	path := filepath.Join(c.Dir, "raft.db")

@@ -118,7 +118,7 @@ func (m *Master) start(c Config) error {
 
 	m.gossip, err = gossip.Start(gossip.Config{
 		Name: gossip.Incarnation(c.Name), Listen: c.GossipListen, Advertise: c.Advertise,
-		Seeds: c.Join, Key: file.GossipKey, Master: address, Log: m.log,
+		Seeds: c.Join, Memory: filepath.Join(c.Dir, "masters"), Key: file.GossipKey, Master: address, Log: m.log,
 	})
 	if err != nil {
 		return err
@@ -128,6 +128,7 @@ func (m *Master) start(c Config) error {
 	server := transport.NewServer(identity, access)
 	wire.RegisterMasterServer(server, service{master: m})
 	wire.RegisterSwitchboardServer(server, switchboard{master: m})
+	wire.RegisterAdminServer(server, admin{service: service{master: m}})
 	wire.RegisterBlobsServer(server, m.blobs)
 	var loops sync.WaitGroup
 	ctx, stop := context.WithCancel(context.Background())
@@ -136,6 +137,7 @@ func (m *Master) start(c Config) error {
 	loops.Go(func() { m.lead(ctx) })
 	loops.Go(func() { identity.Follow(ctx, c.Credentials, m.log) })
 	loops.Go(func() { m.blobs.keepSweeping(ctx) })
+	loops.Go(func() { m.blobs.keepRepairing(ctx) })
 	m.closers = append(m.closers, func() error {
 		// The reign ends first, or it would take broken streams for lost workers.
 		stop()

@@ -87,6 +87,7 @@ func (p *sharedPort) sort(ctx context.Context, conn net.Conn) error {
 	}
 	secure := tls.Server(conn, p.raft.identity.ServerTLS())
 	if err := secure.Handshake(); err != nil {
+		transport.Linger(conn)
 		return err
 	}
 	if role := trust.HolderOf(secure.ConnectionState()).Role; role != trust.Master {

@@ -78,6 +78,7 @@ func (r *reign) tick() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.checkWorkers()
+	r.feed(scheduler.Tick{Elapsed: tick})
 	for _, j := range r.jobs {
 		r.checkJob(j)
 	}

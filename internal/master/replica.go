@@ -6,11 +6,15 @@ import (
 	"errors"
 	"os"
 	"strconv"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/gamelan-dataflow/gamelan/internal/transport"
 	"github.com/gamelan-dataflow/gamelan/internal/wire"
 )
+
+const repairInterval = time.Second
 
 // replica describes this master's own copy of the state.
 func (m *Master) replica() (*wire.Replica, error) {
@@ -39,6 +43,21 @@ func (m *Master) inspect(ctx context.Context, address string) (*wire.Identity, e
 		return nil, err
 	}
 	return wire.NewMasterClient(peer).Identify(ctx, &wire.IdentifyRequest{WithReplica: true})
+}
+
+// keepRepairing fetches the blobs that were stored while this master was away,
+// so that they stay on a majority through one loss after another.
+func (b *blobs) keepRepairing(ctx context.Context) {
+	for trouble := ""; transport.Sleep(ctx, repairInterval); {
+		var errs []error
+		for _, sum := range b.missing() {
+			errs = append(errs, b.obtain(ctx, sum))
+		}
+		if err := errors.Join(errs...); err != nil && err.Error() != trouble && ctx.Err() == nil {
+			trouble = err.Error()
+			b.master.log.Warn("cannot copy a blob from the other masters", "error", err)
+		}
+	}
 }
 
 // missing lists the blobs that the state names and that are not here.

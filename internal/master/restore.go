@@ -48,7 +48,7 @@ func (m *Master) beginReign(ctx context.Context) (*reign, error) {
 		w := state.Workers[name]
 		r.workers[name] = w.Worker
 		if w.Alive {
-			r.enlist(w.Worker)
+			r.setDraining(r.enlist(w.Worker), w.Draining)
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(histories)) {

@@ -31,6 +31,9 @@ var access = transport.Access{
 	wire.Master_Serve_FullMethodName:       {trust.Worker},
 	wire.Switchboard_Ring_FullMethodName:   {trust.Worker},
 	wire.Switchboard_Listen_FullMethodName: {trust.Client},
+	wire.Admin_AddMaster_FullMethodName:    {trust.Admin},
+	wire.Admin_RemoveMaster_FullMethodName: {trust.Admin},
+	wire.Admin_Drain_FullMethodName:        {trust.Admin},
 	wire.Blobs_Has_FullMethodName:          {trust.Client, trust.Master},
 	wire.Blobs_Put_FullMethodName:          {trust.Client, trust.Master},
 	wire.Blobs_Get_FullMethodName:          {trust.Client, trust.Worker, trust.Master},
@@ -59,7 +62,7 @@ func (s service) Identify(ctx context.Context, request *wire.IdentifyRequest) (*
 		case <-ctx.Done():
 		}
 	}
-	identity := &wire.Identity{Pid: int64(os.Getpid())}
+	identity := &wire.Identity{Name: s.master.name, Pid: int64(os.Getpid())}
 	for _, server := range s.master.servers() {
 		identity.Masters = append(identity.Masters, string(server.Address))
 	}

@@ -78,6 +78,8 @@ func (s *state) change(change *wire.Change) {
 		workers[c.Joined.Name] = &wire.WorkerStatus{Worker: c.Joined, Alive: true}
 	case *wire.Change_Lost:
 		workers[c.Lost] = &wire.WorkerStatus{Worker: workers[c.Lost].Worker}
+	case *wire.Change_Draining:
+		workers[c.Draining.Worker] = &wire.WorkerStatus{Worker: workers[c.Draining.Worker].Worker, Alive: true, Draining: c.Draining.On}
 	case *wire.Change_Opened:
 		jobs[c.Opened.Id] = &wire.JobState{Job: c.Opened}
 	case *wire.Change_Submitted:

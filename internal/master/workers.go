@@ -30,13 +30,14 @@ const maxBatch = 1 << 20
 
 // member is a live worker. One that the log names may not have connected yet.
 type member struct {
-	id      lineage.WorkerID
-	info    *wire.Worker
-	orders  *transport.Queue[*wire.Order]
-	sent    map[lineage.JobID]*sent
-	hangUp  context.CancelCauseFunc // nil until it connects
-	heard   atomic.Bool             // since the last tick
-	silence time.Duration
+	id       lineage.WorkerID
+	info     *wire.Worker
+	orders   *transport.Queue[*wire.Order]
+	sent     map[lineage.JobID]*sent
+	hangUp   context.CancelCauseFunc // nil until it connects
+	heard    atomic.Bool             // since the last tick
+	silence  time.Duration
+	draining bool
 }
 
 // sent is what a worker was told of a job.
@@ -221,7 +222,10 @@ func (r *reign) workerStatus() (workers []*wire.WorkerStatus) {
 	defer r.mu.Unlock()
 	for _, name := range slices.Sorted(maps.Keys(r.workers)) {
 		id := lineage.WorkerID(r.workers[name].Id)
-		workers = append(workers, &wire.WorkerStatus{Worker: r.workers[name], Alive: r.live[id] != nil, Running: int64(r.scheduler.Running(id))})
+		workers = append(workers, &wire.WorkerStatus{
+			Worker: r.workers[name], Alive: r.live[id] != nil, Running: int64(r.scheduler.Running(id)),
+			Draining: r.live[id] != nil && r.live[id].draining, Resting: r.scheduler.Resting(id),
+		})
 	}
 	return workers
 }

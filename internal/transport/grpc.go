@@ -68,7 +68,7 @@ func (a Access) check(ctx context.Context, method string) error {
 // allow. Its Stop waits for the handlers.
 func NewServer(id *trust.Identity, access Access) *grpc.Server {
 	return grpc.NewServer(
-		grpc.Creds(credentials.NewTLS(id.ServerTLS())),
+		grpc.Creds(serverCredentials(id.ServerTLS())),
 		grpc.ConnectionTimeout(10*time.Second),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingInterval, Timeout: pingTimeout}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingInterval / 2, PermitWithoutStream: true}),

@@ -41,6 +41,7 @@ type Masters struct {
 
 	mu     sync.Mutex
 	leader *leader
+	listed []string // by the last leader, which may know masters that addresses does not
 }
 
 type leader struct {
@@ -100,8 +101,23 @@ func (m *Masters) Watch(ctx context.Context) {
 		cancel()
 		if err != nil || identity.Epoch != l.epoch {
 			_, _ = m.search(ctx) // Without a successor, calls may as well go on waiting.
+		} else {
+			m.learn(identity)
 		}
 	}
+}
+
+func (m *Masters) learn(leader *wire.Identity) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.listed = leader.Masters
+}
+
+func (m *Masters) candidates() []string {
+	given := m.addresses()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Concat(given, m.listed)
 }
 
 func (m *Masters) known() *leader {
@@ -156,17 +172,20 @@ func (m *Masters) search(parent context.Context) (*leader, error) {
 			askers.Go(func() { m.keepAsking(ctx, address, sightings) })
 		}
 	}
-	for _, address := range m.addresses() {
+	for _, address := range m.candidates() {
 		ask(address)
 	}
 	for ctx.Err() == nil && !allFailed(last) {
 		select {
 		case s := <-sightings:
 			if s.identity.GetEpoch() != 0 {
+				m.learn(s.identity)
 				return m.adopt(s), nil
 			}
 			last[s.address] = s
-			ask(s.identity.GetLeaderAddress())
+			for _, address := range append(s.identity.GetMasters(), s.identity.GetLeaderAddress()) {
+				ask(address)
+			}
 		case <-ctx.Done():
 		}
 	}
@@ -213,22 +232,10 @@ func searchError(last map[string]sighting) error {
 			kind, advice = ErrNoQuorum, "most of its masters must be running"
 			reasons = append(reasons, "master "+address+" does not lead")
 		case s.err != nil:
-			reasons = append(reasons, "master "+address+": "+dialReason(s.err))
+			reasons = append(reasons, "master "+address+": "+DialReason(s.err))
 		default:
 			reasons = append(reasons, "master "+address+" does not answer")
 		}
 	}
 	return fmt.Errorf("%w: %s", kind, strings.Join(append(reasons, advice), "; "))
-}
-
-// dialReason shortens gRPC's account of a failed connection.
-func dialReason(err error) string {
-	reason := Reason(err)
-	if strings.Contains(reason, "connection refused") {
-		return "connection refused"
-	}
-	if _, cause, ok := strings.Cut(reason, `desc = "transport: `); ok {
-		return strings.TrimSuffix(cause, `"`)
-	}
-	return reason
 }

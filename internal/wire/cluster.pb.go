@@ -303,6 +303,7 @@ type Identity struct {
 	LeaderAddress string                 `protobuf:"bytes,3,opt,name=leader_address,json=leaderAddress,proto3" json:"leader_address,omitempty"` // if it knows of another that does
 	Masters       []string               `protobuf:"bytes,4,rep,name=masters,proto3" json:"masters,omitempty"`                                  // the addresses of all, as far as it knows
 	Replica       *Replica               `protobuf:"bytes,5,opt,name=replica,proto3" json:"replica,omitempty"`
+	Name          string                 `protobuf:"bytes,6,opt,name=name,proto3" json:"name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -370,6 +371,13 @@ func (x *Identity) GetReplica() *Replica {
 		return x.Replica
 	}
 	return nil
+}
+
+func (x *Identity) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
 }
 
 // Replica is one master's own account of its copy of the state.
@@ -2292,13 +2300,14 @@ const file_cluster_proto_rawDesc = "" +
 	"\x0fIdentifyRequest\x12\x1d\n" +
 	"\n" +
 	"await_lead\x18\x01 \x01(\bR\tawaitLead\x12!\n" +
-	"\fwith_replica\x18\x02 \x01(\bR\vwithReplica\"\xa2\x01\n" +
+	"\fwith_replica\x18\x02 \x01(\bR\vwithReplica\"\xb6\x01\n" +
 	"\bIdentity\x12\x10\n" +
 	"\x03pid\x18\x01 \x01(\x03R\x03pid\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12%\n" +
 	"\x0eleader_address\x18\x03 \x01(\tR\rleaderAddress\x12\x18\n" +
 	"\amasters\x18\x04 \x03(\tR\amasters\x12-\n" +
-	"\areplica\x18\x05 \x01(\v2\x13.gamelan.v1.ReplicaR\areplica\"\xcd\x01\n" +
+	"\areplica\x18\x05 \x01(\v2\x13.gamelan.v1.ReplicaR\areplica\x12\x12\n" +
+	"\x04name\x18\x06 \x01(\tR\x04name\"\xcd\x01\n" +
 	"\aReplica\x12#\n" +
 	"\rapplied_index\x18\x01 \x01(\x04R\fappliedIndex\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\fR\x06digest\x12%\n" +

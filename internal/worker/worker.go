@@ -83,6 +83,11 @@ func Run(ctx context.Context, c Config) (err error) {
 	if err := os.MkdirAll(w.logDir(), 0o700); err != nil {
 		return err
 	}
+	var follower sync.WaitGroup
+	defer follower.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	follower.Go(func() { identity.Follow(ctx, c.Credentials, c.Log) })
 	for {
 		if err := w.incarnate(ctx); err != nil || !transport.Sleep(ctx, retryPause) {
 			return err
@@ -121,7 +126,10 @@ func (w *worker) incarnate(ctx context.Context) error {
 	defer server.Stop()
 	loops.Go(func() { _ = server.Serve(listener) }) // If it fails, readers will have us evicted.
 
-	node, err := gossip.Start(gossip.Config{Name: id, Listen: w.GossipListen, Advertise: w.Advertise, Seeds: w.Join, Key: w.gossipKey, Log: w.Log})
+	node, err := gossip.Start(gossip.Config{
+		Name: id, Listen: w.GossipListen, Advertise: w.Advertise,
+		Seeds: w.Join, Memory: filepath.Join(w.Dir, "masters"), Key: w.gossipKey, Log: w.Log,
+	})
 	if err != nil {
 		return err
 	}
