@@ -22,10 +22,16 @@ type Cluster struct {
 	closing sync.Once
 }
 
+// WorkerOption adjusts each worker of an in-process cluster.
+type WorkerOption func(*worker.Config)
+
+// WorkerMemory gives each worker a budget of so many bytes.
+func WorkerMemory(bytes int64) WorkerOption { return func(c *worker.Config) { c.Memory = bytes } }
+
 // InProcess starts a cluster that logs nothing, and returns when all its
 // workers have joined. Executors are still processes. The cluster runs until
 // it is closed: ctx bounds only the start.
-func InProcess(ctx context.Context, dir string, workers, slots int) (*Cluster, error) {
+func InProcess(ctx context.Context, dir string, workers, slots int, opts ...WorkerOption) (*Cluster, error) {
 	f, secrets, unlock, err := openFolder(dir)
 	if err != nil {
 		return nil, err
@@ -47,6 +53,9 @@ func InProcess(ctx context.Context, dir string, workers, slots int) (*Cluster, e
 		config := worker.Config{
 			Name: workerName(i), Dir: f.path(workerName(i)), Credentials: f.workerFile(), Slots: slots,
 			Listen: anyPort, GossipListen: anyPort, Join: []string{m.GossipAddress()}, Log: quiet,
+		}
+		for _, opt := range opts {
+			opt(&config)
 		}
 		c.workers.Go(func() { fail(worker.Run(life, config)) })
 	}
