@@ -91,6 +91,14 @@ func (r *replay) run(ctx context.Context, task lineage.Task) (outcome lineage.Ou
 		if err = awaitGate(ctx, task, os.Getpid()); err == nil {
 			return r.read(ctx, task)
 		}
+	case "turnstile":
+		if err = os.WriteFile(turn("started", task.ID.Partition), []byte(strconv.Itoa(os.Getpid())), 0o600); err == nil {
+			err = awaitFile(ctx, turn("pass", task.ID.Partition))
+		}
+	case "straggle":
+		if task.ID.Partition == 0 && task.Try == 0 {
+			<-ctx.Done()
+		}
 	case "stubborn":
 		child := exec.Command("sleep", "600")
 		if err = child.Start(); err == nil {
@@ -156,6 +164,8 @@ func awaitGate(ctx context.Context, task lineage.Task, pid int) error {
 	}
 	return awaitFile(ctx, "gate")
 }
+
+func turn(what string, partition int) string { return fmt.Sprint(what, "-", partition) }
 
 func awaitFile(ctx context.Context, name string) error {
 	for ; ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {

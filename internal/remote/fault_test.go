@@ -117,8 +117,8 @@ func TestJobOutlivesItsLeader(t *testing.T) {
 			if redone := h.finish(); redone != 0 {
 				t.Errorf("%d logged map tasks were redone", redone)
 			}
-			old.Leader, old.Alive = false, false
-			c.Await("the old leader is listed as dead", func(s remote.Status) bool { return slices.Contains(s.Masters, old) })
+			dead := remote.MasterStatus{ID: old.ID, Address: old.Address, PID: old.PID, Voter: true}
+			c.Await("the old leader is listed as dead", func(s remote.Status) bool { return slices.Contains(s.Masters, dead) })
 		})
 	}
 }
