@@ -22,18 +22,6 @@ import (
 
 const heartbeatTimeout = 750 * time.Millisecond
 
-// monotonicStore has Raft clear its log when it installs a snapshot. Otherwise
-// a follower whose log conflicts may install snapshots for ever.
-type monotonicStore struct{ *raftboltdb.BoltStore }
-
-func (monotonicStore) IsMonotonic() bool { return true }
-
-// orderedTransport keeps heartbeats on Raft's main loop. Handled beside it,
-// they can make states diverge when a partition heals.
-type orderedTransport struct{ *raft.NetworkTransport }
-
-func (orderedTransport) SetHeartbeatHandler(func(raft.RPC)) {}
-
 // openLog starts Raft on the master's folder.
 func (m *Master) openLog(c Config, founders raft.Configuration, streams raft.StreamLayer) error {
 	logger := hclog.New(&hclog.LoggerOptions{
@@ -59,18 +47,19 @@ func (m *Master) openLog(c Config, founders raft.Configuration, streams raft.Str
 	if err := checkFormat(store); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	logs, err := raft.NewLogCache(64, monotonicStore{store})
+	cache, err := raft.NewLogCache(64, store)
 	if err != nil {
 		return err
 	}
+	logs := &entryStore{LogStore: cache}
 	m.entries = logs
 	snapshots, err := raft.NewFileSnapshotStoreWithLogger(c.Dir, 2, logger)
 	if err != nil {
 		return err
 	}
-	network := orderedTransport{raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+	network := newOrderedTransport(raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: streams, MaxPool: 3, Timeout: 5 * time.Second, Logger: logger,
-	})}
+	}), logs)
 	m.closers = append(m.closers, network.Close)
 
 	if len(founders.Servers) > 0 {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 
 	"github.com/gamelan-dataflow/gamelan/internal/clustertest"
 	"github.com/gamelan-dataflow/gamelan/internal/trust"
@@ -23,7 +24,8 @@ func TestHeartbeatsStayOnRaftsMainLoop(t *testing.T) {
 		t.Cleanup(func() { network.Close() })
 		return network
 	}
-	leader, follower := listen(), orderedTransport{listen()}
+	leader, follower := listen(), newOrderedTransport(listen(), nil)
+	defer follower.Close()
 	follower.SetHeartbeatHandler(func(rpc raft.RPC) { rpc.Respond(&raft.AppendEntriesResponse{}, nil) })
 	go func() {
 		rpc := <-follower.Consumer()
@@ -54,7 +56,7 @@ func newTrio(t *testing.T) *trio {
 	subnet := fmt.Sprintf("127.%d.%d.", 1+rand.IntN(254), rand.IntN(256))
 	for i := range c.configs {
 		c.configs[i] = Config{
-			Name: fmt.Sprint("m", i), Dir: t.TempDir(), Credentials: credentials, Peers: peers, SnapshotEvery: 16,
+			Name: fmt.Sprint("m", i), Dir: t.TempDir(), Credentials: credentials, Peers: peers,
 			Listen: fmt.Sprint(subnet, i+1, ":17400"), GossipListen: "127.0.0.1:0", Log: slog.New(slog.DiscardHandler),
 		}
 		peers[c.configs[i].Name] = c.configs[i].Listen
@@ -103,35 +105,53 @@ func (c *trio) log() {
 }
 
 func TestFollowerWithAConflictingLogGetsPastTheSnapshot(t *testing.T) {
+	for name, beyond := range map[string]uint64{"ends at the snapshot": 0, "ends after it": 100} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			testConflictingLog(t, beyond)
+		})
+	}
+}
+
+func testConflictingLog(t *testing.T, beyond uint64) {
 	c := newTrio(t)
 	old := c.leader()
 	others := []int{(old + 1) % 3, (old + 2) % 3}
 
-	// The leader's log gains a tail that no other master sees. Written by hand,
-	// it does not depend on how soon the leader notices that it is alone.
-	c.stop(others...)
-	m := c.masters[old]
-	must(m, m.raft.Shutdown().Error())
-	var last raft.Log
-	must(m, m.entries.GetLog(must(m.entries.LastIndex()), &last))
-	for i := range uint64(200) {
-		must(m, m.entries.StoreLog(&raft.Log{Index: last.Index + 1 + i, Term: last.Term, Type: raft.LogNoop}))
-	}
-	c.stop(old)
+	c.stop(0, 1, 2)
 
-	// The others' snapshot lies within that tail.
 	c.start(others...)
-	for range 40 {
+	for range 12 {
 		c.log()
 	}
+	var snapshot uint64
 	for _, i := range others {
-		clustertest.Eventually(t, "the log is compacted", func() bool { return must(c.masters[i].entries.FirstIndex()) > last.Index+10 })
+		m := c.masters[i]
+		clustertest.Eventually(t, "all is applied", func() bool { return m.raft.AppliedIndex() == c.masters[c.leader()].raft.LastIndex() })
+		config := m.raft.ReloadableConfig()
+		config.TrailingLogs = 1
+		must(m, m.raft.ReloadConfig(config))
+		must(m, m.raft.Snapshot().Error())
+		snapshot = must(m.replica()).SnapshotIndex
 	}
-	c.start(old)
+
+	// The old leader's log gains a tail that no other master saw.
+	store := must(raftboltdb.NewBoltStore(filepath.Join(c.configs[old].Dir, "raft.db")))
+	var last raft.Log
+	must(store, store.GetLog(must(store.LastIndex()), &last))
+	for index := last.Index + 1; index <= snapshot+beyond; index++ {
+		must(store, store.StoreLog(&raft.Log{Index: index, Term: last.Term, Type: raft.LogNoop}))
+	}
+	must(store, store.Close())
+
+	converged := func() bool {
+		return bytes.Equal(must(c.masters[old].replica()).Digest, must(c.masters[c.leader()].replica()).Digest)
+	}
 	for range 2 {
+		c.start(old)
+		clustertest.Eventually(t, "the old leader has the new one's state", converged)
 		c.log()
-		clustertest.Eventually(t, "the old leader has the new one's state", func() bool {
-			return bytes.Equal(must(c.masters[old].replica()).Digest, must(c.masters[c.leader()].replica()).Digest)
-		})
+		clustertest.Eventually(t, "it follows the log after the snapshot", converged)
+		c.stop(old)
 	}
 }
