@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gamelan-dataflow/gamelan/internal/csvstruct"
 	"github.com/gamelan-dataflow/gamelan/internal/records"
 )
 
@@ -81,6 +82,7 @@ type formatOptions struct {
 
 	text            records.Options
 	recordSeparator string
+	csv             csvstruct.Format
 }
 
 // formatOption is an option that only some formats take.

@@ -34,16 +34,13 @@ type Line struct {
 // record has the number of the line on which it starts.
 func ReadLines(c *Context, path string, opts ...ReadOption) Dataset[Line] {
 	o, format := lineFormat(opts, true, func(p *Piece, text *records.Text, lines *records.Lines, emit func(Line), flawed func(records.Flaw) error) error {
-		var failure error
-		err := lines.Each(func(line string) {
-			var number int64
-			if number, failure = text.Line(lines.Offset()); failure != nil {
-				lines.Stop()
-				return
+		return lines.Each(func(line string) {
+			if number, err := text.Line(lines.Offset()); err == nil {
+				emit(Line{p.Path, number, line})
+			} else {
+				lines.Fail(err)
 			}
-			emit(Line{p.Path, number, line})
 		}, flawed)
-		return cmp.Or(failure, err)
 	})
 	format.numbered = true
 	return readFiles(c, path, o, format)

@@ -45,15 +45,26 @@ func (f Field) Nullable() bool {
 	return f.Type.Kind() == reflect.Pointer || isSQLNull(f.Type) || isBytes(f.Type)
 }
 
+// value returns the type of the field's values that are not NULL.
+func (f Field) value() reflect.Type {
+	if f.Type.Kind() == reflect.Pointer {
+		return f.Type.Elem()
+	} else if isSQLNull(f.Type) {
+		return f.Type.Field(0).Type
+	}
+	return f.Type
+}
+
 // Textual reports whether the field takes any text as it is, the empty one too.
 func (f Field) Textual() bool {
-	t := f.Type
-	if t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	} else if isSQLNull(t) {
-		t = t.Field(0).Type
-	}
+	t := f.value()
 	return (t.Kind() == reflect.String || isBytes(t)) && !reflect.PointerTo(t).Implements(unmarshalerType)
+}
+
+// Numeric reports whether the field is written as an integer or a float.
+func (f Field) Numeric() bool {
+	t := f.value()
+	return t.Kind() >= reflect.Int && t.Kind() <= reflect.Float64 && t != durationType && !reflect.PointerTo(t).Implements(marshalerType)
 }
 
 // A parseFunc stores at an address, which holds the type that it was made for.

@@ -1,6 +1,9 @@
 package records
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // Cuttable reports whether records that end in separator can be found from any
 // offset. They cannot if it may overlap itself, as "\n\n" does in "\n\n\n".
@@ -18,6 +21,7 @@ type Lines struct {
 	w         *window
 	separator string
 	plain     bool // whether "\r\n" ends a record too
+	err       error
 }
 
 // Lines prepares to read records that end in separator or, if that is empty, in
@@ -40,8 +44,8 @@ func (t *Text) Lines(separator string) (*Lines, error) {
 // Offset returns where the record starts that Each is passing on.
 func (l *Lines) Offset() int64 { return l.w.at }
 
-// Stop makes Each return after the record that it is passing on.
-func (l *Lines) Stop() { l.w.wanted = 0 }
+// Fail makes Each return an error after the record that it is passing on.
+func (l *Lines) Fail(err error) { l.w.wanted, l.err = 0, err }
 
 // Each passes each record to emit without its separator, as a substring of a
 // large block. One with invalid bytes goes to flawed, whose error ends the read.
@@ -85,14 +89,14 @@ func (l *Lines) Each(emit func(string), flawed func(Flaw) error) error {
 		if len(line) > t.limit {
 			return w.tooLong("")
 		}
-		if w.sound && end != next || t.valid(line) {
+		if w.sound || t.valid(line) {
 			emit(line)
 		} else if err := flawed(Flaw{Offset: w.at, Text: line, Err: t.whyInvalid(line)}); err != nil {
 			return err
 		}
 		w.take(next)
 	}
-	return w.close()
+	return cmp.Or(l.err, w.close())
 }
 
 // skip passes over the end of a record that an earlier piece owns.

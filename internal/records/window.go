@@ -22,7 +22,7 @@ type window struct {
 	text   string // read and not yet taken
 	at     int64  // the offset of text
 	last   bool   // nothing follows text
-	sound  bool   // no whole line in text has invalid bytes
+	sound  bool   // no whole record in text has invalid bytes
 	wanted int64  // the offset up to which reading is sure to be of use
 
 	r     io.ReadCloser

@@ -1,0 +1,136 @@
+package csvstruct
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/gamelan-dataflow/gamelan/internal/columns"
+)
+
+// Encoder starts files of rows of type T. It is safe for concurrent use.
+type Encoder[T any] struct {
+	format  Format
+	columns []column[T]
+	special [256]bool // the bytes that make a field need quotes
+	newline string
+}
+
+type column[T any] struct {
+	name      string
+	formatter columns.Formatter[T]
+	numeric   bool
+}
+
+// NewEncoder checks that every column of T can be written as text.
+func NewEncoder[T any](format Format) (*Encoder[T], error) {
+	fields, err := fieldsOf[T]()
+	if err != nil {
+		return nil, err
+	}
+	e := &Encoder[T]{format: format, newline: "\n"}
+	for _, f := range fields {
+		formatter, err := columns.NewFormatter[T](f, format.Style)
+		if err != nil {
+			return nil, err
+		}
+		e.columns = append(e.columns, column[T]{f.Name, formatter, f.Numeric()})
+	}
+	special := []byte{format.Separator, '"', '\r', '\n'}
+	if format.Spreadsheet {
+		// A spreadsheet splits at its own country's separator, and could find a formula after it.
+		e.newline, special = "\r\n", append(special, ',', ';', '\t')
+	}
+	for _, b := range special {
+		e.special[b] = true
+	}
+	return e, nil
+}
+
+// Writer writes the rows of one file.
+type Writer[T any] struct {
+	*Encoder[T]
+	w          *bufio.Writer
+	row        T
+	line, cell []byte
+}
+
+// Begin writes what precedes a file's rows.
+func (e *Encoder[T]) Begin(w *bufio.Writer) (*Writer[T], error) {
+	var line []byte
+	if e.format.Spreadsheet {
+		line = append(line, "\ufeff"...)
+	}
+	if !e.format.NoHeader {
+		for _, c := range e.columns {
+			line = append(e.appendField(line, []byte(c.name), false), e.format.Separator)
+		}
+		line = append(line[:len(line)-1], e.newline...)
+	}
+	_, err := w.Write(line)
+	return &Writer[T]{Encoder: e, w: w}, err
+}
+
+// Write writes a row.
+func (w *Writer[T]) Write(row T) (err error) {
+	w.row = row
+	line := w.line[:0]
+	for i := range w.columns {
+		c, null := &w.columns[i], false
+		if w.cell, null, err = c.formatter.Append(w.cell[:0], &w.row); err != nil {
+			return fmt.Errorf("column %q: %w", c.name, err)
+		}
+		if null {
+			line = append(line, w.format.Null...)
+		} else {
+			line = w.appendField(line, w.cell, c.numeric)
+		}
+		line = append(line, w.format.Separator)
+	}
+	w.line = append(line[:len(line)-1], w.newline...)
+	_, err = w.w.Write(w.line)
+	return err
+}
+
+// Close does nothing: a file ends with its last row.
+func (w *Writer[T]) Close() error { return nil }
+
+func (e *Encoder[T]) appendField(line, text []byte, numeric bool) []byte {
+	formula := e.format.Spreadsheet && !numeric && isFormula(text)
+	if !formula && !e.needsQuotes(text) {
+		return append(line, text...)
+	}
+	if line = append(line, '"'); formula {
+		line = append(line, '\'')
+	}
+	for {
+		quote := bytes.IndexByte(text, '"')
+		if quote < 0 {
+			return append(append(line, text...), '"')
+		}
+		line, text = append(append(line, text[:quote+1]...), '"'), text[quote+1:]
+	}
+}
+
+// needsQuotes reports whether a reader could take the bare text for anything
+// else: NULL, padding, a byte order mark or a line that names the separator.
+func (e *Encoder[T]) needsQuotes(text []byte) bool {
+	if len(text) == 0 || string(text) == e.format.Null || text[0] <= ' ' || text[len(text)-1] <= ' ' {
+		return true
+	}
+	for _, b := range text {
+		if e.special[b] {
+			return true
+		}
+	}
+	return bytes.HasPrefix(text, []byte("\ufeff")) || len(text) >= 4 && text[3] == '=' && bytes.EqualFold(text[:3], []byte("sep"))
+}
+
+// isFormula reports whether a spreadsheet might compute a cell.
+func isFormula(text []byte) bool {
+	first, _ := utf8.DecodeRune(bytes.TrimLeftFunc(text, unicode.IsSpace))
+	return strings.ContainsRune("=+-@＝＋－＠", first) || len(text) > 0 && (text[0] == '\t' || text[0] == '\r')
+}
