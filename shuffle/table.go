@@ -87,7 +87,7 @@ func (t *table[V]) grow() {
 // lookUp finds the slot of each key in the batch. If insert is set, a missing
 // key is given one, with a zero value.
 func (t *table[V]) lookUp(b *keyBatch, insert bool) {
-	if insert && t.crowded() {
+	if insert && b.n > 0 && t.crowded() {
 		t.grow()
 	}
 	slots, mask, seed := t.slots, uint32(len(t.slots)-1), t.seed
@@ -145,9 +145,15 @@ func (t *table[V]) each(fn func(key []byte, value *V)) {
 	}
 }
 
-// empty removes every entry and keeps the slots.
+// empty removes every entry. It keeps the slots unless few were in use: they
+// would then take the room of the entries, and make each emptying dear.
 func (t *table[V]) empty() {
-	clear(t.slots)
+	if len(t.slots) > max(16*t.count, minSlots) {
+		t.spare.put(t.slots)
+		t.slots = t.spare.get(minSlots)
+	} else {
+		clear(t.slots)
+	}
 	t.long, t.count = t.long[:0], 0
 }
 
