@@ -16,6 +16,9 @@ func TestErrorsNameTheirCauseAndLine(t *testing.T) {
 		if reported := u.report().Error; reported == "" || !strings.Contains(r.stderr.String(), reported) || r.stdout.String() != "" {
 			t.Errorf("the report's error is %q, and standard output %q", reported, r.stdout)
 		}
+		if strings.Contains(r.stderr.String(), "WaitGroup") && variant != "memory" {
+			t.Error("the stack goes on beyond the user's frames")
+		}
 	}
 
 	for variant, cause := range map[string]string{
@@ -35,8 +38,8 @@ func TestErrorsNameTheirCauseAndLine(t *testing.T) {
 
 	// Locally there is no replay, and the end of a task's process is the job's.
 	for variant, phrases := range map[string][]string{
-		"replay": {lineOf(t, "replay"), "Repartition", "rdd.Once"},
-		"exit":   {lineOf(t, "write"), "exit status 7", "giving up"},
+		"replay": {lineOf(t, "replay"), "Repartition", "2 partitions on the driver and 3", "rdd.Once"},
+		"exit":   {lineOf(t, "write") + ": WriteText: partition 7", "exit status 7", "giving up"},
 		"memory": {lineOf(t, "memory"), "out of memory"},
 	} {
 		t.Run(variant+"/cluster", func(t *testing.T) { fails(t, newUser(t, c), variant, phrases) })

@@ -58,6 +58,8 @@ func describe(call callsite.Call, err error) *Error {
 		// A task's own error does not travel, so it matches no sentinel anywhere.
 		if e.Stack = f.Stack; f.Site != "" {
 			e.Message, e.Site = f.Message, f.Site
+		} else if rest, named := strings.CutPrefix(f.Message, call.String()+": "); named {
+			e.Message = call.Func + ": " + rest
 		}
 		if f.Kind == lineage.Diverged {
 			e.sentinel = 1 + slices.Index(sentinels, ErrReplay)

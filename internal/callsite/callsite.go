@@ -4,6 +4,7 @@ package callsite
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"path"
 	"reflect"
@@ -41,21 +42,21 @@ func Here() Call {
 func Panic() (userSite, stack string) {
 	const maxFrames = 40
 	var text strings.Builder
-	shown := 0
+	shown, end := 0, 0 // the stack ends at the user's outermost frame
 	for _, frame := range frames(1024) {
 		if inEngine(frame.File) || strings.HasPrefix(frame.Function, "runtime.") || shown == maxFrames {
 			continue
 		}
-		if userSite == "" && !inStandardLibrary(frame.File) {
-			userSite = site(frame)
-		}
 		fmt.Fprintf(&text, "%s\n\t%s:%d\n", frame.Function, frame.File, frame.Line)
 		shown++
+		if !inStandardLibrary(frame.File) {
+			userSite, end = cmp.Or(userSite, site(frame)), text.Len()
+		}
 	}
 	if userSite == "" {
 		return "", string(debug.Stack())
 	}
-	return userSite, text.String()
+	return userSite, text.String()[:end]
 }
 
 // Goroutine identifies the calling goroutine.
