@@ -44,12 +44,18 @@ func (b *blobs) close() {
 	b.copiers.Wait()
 }
 
-func (b *blobs) Has(_ context.Context, ref *wire.BlobRef) (*wire.Presence, error) {
+func (b *blobs) Has(ctx context.Context, ref *wire.BlobRef) (*wire.Presence, error) {
+	if err := b.master.checkBlobCaller(ctx, nil); err != nil {
+		return nil, err
+	}
 	return &wire.Presence{Present: b.store.Has(ref.Sha256)}, nil
 }
 
 func (b *blobs) Put(stream wire.Blobs_PutServer) error {
-	sum, err := b.store.Put(transport.NewChunkReader(stream))
+	if err := b.master.checkBlobCaller(stream.Context(), nil); err != nil {
+		return err
+	}
+	sum, err := b.store.Put(&upload{Reader: transport.NewChunkReader(stream)})
 	if err != nil {
 		return fmt.Errorf("master %s cannot store a blob: %w", b.master.name, err)
 	}
@@ -57,6 +63,9 @@ func (b *blobs) Put(stream wire.Blobs_PutServer) error {
 }
 
 func (b *blobs) Get(ref *wire.BlobRef, stream wire.Blobs_GetServer) error {
+	if err := b.master.checkBlobCaller(stream.Context(), ref.Sha256); err != nil {
+		return err
+	}
 	// A master that asks is itself searching, and must not be asked back.
 	if transport.Caller(stream.Context()).Role != trust.Master {
 		if err := b.obtain(stream.Context(), ref.Sha256); err != nil {
@@ -173,15 +182,20 @@ func (b *blobs) pack(m proto.Message) (*wire.Payload, error) {
 	return p, b.admit(p)
 }
 
-func (b *blobs) unpack(ctx context.Context, p *wire.Payload, m proto.Message) (err error) {
-	data := p.GetInline()
-	if sum := p.GetSha256(); len(sum) > 0 {
-		if err := b.obtain(ctx, sum); err != nil {
-			return err
-		}
-		if data, err = b.store.Read(sum); err != nil {
-			return err
-		}
+func (b *blobs) read(ctx context.Context, p *wire.Payload) ([]byte, error) {
+	if len(p.GetSha256()) == 0 {
+		return p.GetInline(), nil
+	}
+	if err := b.obtain(ctx, p.Sha256); err != nil {
+		return nil, err
+	}
+	return b.store.Read(p.Sha256)
+}
+
+func (b *blobs) unpack(ctx context.Context, p *wire.Payload, m proto.Message) error {
+	data, err := b.read(ctx, p)
+	if err != nil {
+		return err
 	}
 	return proto.Unmarshal(data, m)
 }

@@ -129,6 +129,7 @@ func (m *Master) start(c Config) error {
 	wire.RegisterMasterServer(server, service{master: m})
 	wire.RegisterSwitchboardServer(server, switchboard{master: m})
 	wire.RegisterAdminServer(server, admin{service: service{master: m}})
+	wire.RegisterJobsServer(server, jobService{service: service{master: m}})
 	wire.RegisterBlobsServer(server, m.blobs)
 	var loops sync.WaitGroup
 	ctx, stop := context.WithCancel(context.Background())

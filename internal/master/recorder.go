@@ -34,13 +34,21 @@ type batch struct {
 	drafts    []draft
 	decisions map[lineage.JobID]*wire.Decisions // those that can still be added to
 	logged    chan struct{}
+	then      []func()
 }
 
-// draft is a change. If it has a body, that is yet to be packed into the slot.
+// draft is a change. If it has a fill, that is yet to store its payloads.
 type draft struct {
 	change *wire.Change
-	body   proto.Message
-	slot   *wire.JobPayload
+	fill   func(*blobs) error
+}
+
+// packing is a fill that packs body, as it is by then, into slot.
+func packing(body proto.Message, slot *wire.JobPayload) func(*blobs) error {
+	return func(b *blobs) (err error) {
+		slot.Payload, err = b.pack(body)
+		return err
+	}
 }
 
 func newRecorder(m *Master, epoch uint32) *recorder {
@@ -56,7 +64,7 @@ func (r *recorder) record(change *wire.Change) { r.add(draft{change: change}) }
 // recordResult returns a slot that is filled by the time the result is logged.
 func (r *recorder) recordResult(job lineage.JobID, result lineage.StepResult) *wire.JobPayload {
 	slot := &wire.JobPayload{Job: string(job)}
-	r.add(draft{&wire.Change{Kind: &wire.Change_Answered{Answered: slot}}, wire.NewStepResult(result), slot})
+	r.add(draft{&wire.Change{Kind: &wire.Change_Answered{Answered: slot}}, packing(wire.NewStepResult(result), slot)})
 	return slot
 }
 
@@ -75,7 +83,7 @@ func (r *recorder) recordDecision(job lineage.JobID, decision *wire.Decision) {
 		list = new(wire.Decisions)
 		r.batch.decisions[job] = list
 		slot := &wire.JobPayload{Job: string(job)}
-		r.batch.drafts = append(r.batch.drafts, draft{&wire.Change{Kind: &wire.Change_Decided{Decided: slot}}, list, slot})
+		r.batch.drafts = append(r.batch.drafts, draft{&wire.Change{Kind: &wire.Change_Decided{Decided: slot}}, packing(list, slot)})
 	}
 	list.Decisions = append(list.Decisions, decision)
 }
@@ -90,6 +98,13 @@ func (r *recorder) flush() <-chan struct{} {
 	default:
 	}
 	return r.batch.logged
+}
+
+// then has a function called once all that was recorded is logged.
+func (r *recorder) then(do func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.batch.then = append(r.batch.then, do)
 }
 
 // run writes batches until one fails, which must end the reign.
@@ -112,16 +127,19 @@ func (r *recorder) run(ctx context.Context) error {
 		if err := r.write(b.drafts); err != nil {
 			return fmt.Errorf("writing the log: %w", err)
 		}
+		for _, do := range b.then {
+			do()
+		}
 		close(b.logged)
 	}
 }
 
-func (r *recorder) write(drafts []draft) (err error) {
+func (r *recorder) write(drafts []draft) error {
 	var changes []*wire.Change
 	size := 0
 	for _, d := range drafts {
-		if d.body != nil {
-			if d.slot.Payload, err = r.master.blobs.pack(d.body); err != nil {
+		if d.fill != nil {
+			if err := d.fill(r.master.blobs); err != nil {
 				return err
 			}
 		}

@@ -1,6 +1,7 @@
 package master
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -34,6 +35,7 @@ type reign struct {
 	workers   map[string]*wire.Worker // the last incarnation of each name
 	live      map[lineage.WorkerID]*member
 	jobs      map[lineage.JobID]*job
+	closing   map[lineage.JobID]*job // closed, and not yet logged as such
 	questions map[uint64]*question
 	asked     uint64
 }
@@ -82,6 +84,26 @@ func (r *reign) tick() {
 	for _, j := range r.jobs {
 		r.checkJob(j)
 	}
+	r.checkDrivers()
+}
+
+// afterLog has a function called under the lock, once all that was recorded is
+// logged.
+func (r *reign) afterLog(do func()) {
+	r.recorder.then(func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		do()
+	})
+}
+
+// logged calls a function under the lock, and returns its error once all that
+// it saw and recorded is logged.
+func (r *reign) logged(ctx context.Context, do func() error) error {
+	r.mu.Lock()
+	err := do()
+	r.mu.Unlock()
+	return cmp.Or(r.await(ctx, r.recorder.flush()), err)
 }
 
 // await waits for done, unless the caller or the reign ends first.

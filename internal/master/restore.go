@@ -7,8 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"google.golang.org/protobuf/proto"
-
+	"github.com/gamelan-dataflow/gamelan/internal/secret"
 	"github.com/gamelan-dataflow/gamelan/internal/wire"
 	"github.com/gamelan-dataflow/gamelan/lineage"
 	"github.com/gamelan-dataflow/gamelan/scheduler"
@@ -24,21 +23,22 @@ func (m *Master) beginReign(ctx context.Context) (*reign, error) {
 	r := &reign{
 		ctx: ctx, master: m, log: m.log, epoch: epoch, recorder: newRecorder(m, epoch), scheduler: scheduler.New(epoch),
 		workers: map[string]*wire.Worker{}, live: map[lineage.WorkerID]*member{},
-		jobs: map[lineage.JobID]*job{}, questions: map[uint64]*question{},
+		jobs: map[lineage.JobID]*job{}, closing: map[lineage.JobID]*job{}, questions: map[uint64]*question{},
 	}
 	state := m.state.view()
 	histories := map[lineage.JobID]*history{}
-	for id, logged := range state.Jobs {
-		h := &history{kept: map[partition]lineage.Outcome{}}
-		unpack := func(p *wire.Payload, into proto.Message) error { return m.blobs.unpack(ctx, p, into) }
-		if err := h.read(logged, unpack); err != nil {
-			if ctx.Err() != nil {
-				return nil, context.Cause(ctx)
-			}
-			r.recordEnd(id, fmt.Sprintf("a new leader cannot read the job's log: %v", err))
+	for _, logged := range state.Jobs {
+		j := newJob(logged)
+		h, err := m.readHistory(ctx, logged)
+		if err == nil {
+			j.secrets, err = secret.Unseal(j.spec.Sealed, m.authority.Key, j.spec.Id)
+		}
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		} else if err != nil {
+			r.recordEnd(j, end{failure: fmt.Sprintf("a new leader cannot read the job's log: %v", err)})
 			continue
 		}
-		j := newJob(logged.Job, takeoverLease)
 		if err := r.renew(j); err != nil {
 			return nil, err
 		}
@@ -58,14 +58,13 @@ func (m *Master) beginReign(ctx context.Context) (*reign, error) {
 }
 
 func (r *reign) resume(j *job, h *history, result *wire.Payload) {
-	if len(h.journal) == 0 {
+	j.journal = h.journal
+	if h.last.Seq == 0 {
 		return
 	}
-	for _, part := range h.journal {
-		j.append(part)
-	}
 	j.step = newStep(h.last.Seq)
-	r.feed(scheduler.JobRestored{Job: j.id, Stages: h.stages, Released: h.released, Kept: h.outcomes()})
+	j.noteStages(h.stages)
+	r.feed(h.restored(j.id))
 	if result != nil {
 		j.step.answer(&wire.JobPayload{Payload: result}, r.recorder.flush())
 	} else {
@@ -75,7 +74,7 @@ func (r *reign) resume(j *job, h *history, result *wire.Payload) {
 
 // history is the sum of a job's records.
 type history struct {
-	journal  []*wire.JournalPart
+	journal  journal
 	stages   []lineage.Stage
 	released []lineage.StageID
 	kept     map[partition]lineage.Outcome
@@ -89,30 +88,40 @@ type partition struct {
 
 func partitionOf(id lineage.BlockID) partition { return partition{id.Stage, id.Partition} }
 
-func (h *history) read(logged *wire.JobState, unpack func(*wire.Payload, proto.Message) error) error {
-	for _, record := range logged.History {
-		if request := record.GetSubmitted(); request != nil {
+func (m *Master) readHistory(ctx context.Context, logged *wire.JobState) (*history, error) {
+	h := &history{kept: map[partition]lineage.Outcome{}}
+	for _, record := range logged.GetHistory() {
+		switch kind := record.Kind.(type) {
+		case *wire.JobRecord_Submitted:
 			var step wire.Step
-			if err := unpack(request.Step, &step); err != nil {
-				return err
+			if err := m.blobs.unpack(ctx, kind.Submitted.Step, &step); err != nil {
+				return nil, err
 			}
-			h.addStep(request.Journal, step.Lineage())
-			continue
-		}
-		var decisions wire.Decisions
-		if err := unpack(record.GetDecided(), &decisions); err != nil {
-			return err
-		}
-		for _, decision := range decisions.Decisions {
-			h.addDecision(decision)
+			h.addStep(kind.Submitted.Journal, step.Lineage())
+		case *wire.JobRecord_Decided:
+			var decisions wire.Decisions
+			if err := m.blobs.unpack(ctx, kind.Decided, &decisions); err != nil {
+				return nil, err
+			}
+			for _, decision := range decisions.Decisions {
+				h.addDecision(decision)
+			}
+		case *wire.JobRecord_Recorded:
+			h.journal.append(kind.Recorded)
+		case *wire.JobRecord_TakenOver:
+			h.addTakeover(kind.TakenOver)
 		}
 	}
-	return nil
+	return h, nil
 }
 
-func (h *history) addStep(journal *wire.JournalPart, step lineage.Step) {
+func (h *history) restored(job lineage.JobID) scheduler.JobRestored {
+	return scheduler.JobRestored{Job: job, Stages: h.stages, Released: h.released, Kept: h.outcomes()}
+}
+
+func (h *history) addStep(part *wire.JournalPart, step lineage.Step) {
 	h.last = step
-	h.journal = append(h.journal, journal)
+	h.journal.append(part)
 	h.stages = append(h.stages, step.Stages...)
 	h.released = append(h.released, step.Release...)
 	for _, block := range step.Adopted {

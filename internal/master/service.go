@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/gamelan-dataflow/gamelan/internal/transport"
 	"github.com/gamelan-dataflow/gamelan/internal/trust"
 	"github.com/gamelan-dataflow/gamelan/internal/wire"
-	"github.com/gamelan-dataflow/gamelan/lineage"
 )
 
 const (
@@ -21,22 +22,29 @@ const (
 )
 
 var access = transport.Access{
-	wire.Master_Identify_FullMethodName:    {trust.Client, trust.Worker, trust.Master, trust.Admin},
-	wire.Master_Status_FullMethodName:      {trust.Client},
-	wire.Master_Unshared_FullMethodName:    {trust.Client},
+	wire.Master_Identify_FullMethodName:    {trust.Client, trust.Driver, trust.Worker, trust.Master, trust.Admin},
+	wire.Master_Status_FullMethodName:      {trust.Client, trust.Driver},
+	wire.Master_Unshared_FullMethodName:    {trust.Client, trust.Driver},
 	wire.Master_OpenJob_FullMethodName:     {trust.Client},
-	wire.Master_RunStep_FullMethodName:     {trust.Client},
-	wire.Master_CloseJob_FullMethodName:    {trust.Client},
-	wire.Master_HoldJob_FullMethodName:     {trust.Client},
+	wire.Master_RunStep_FullMethodName:     {trust.Client, trust.Driver},
+	wire.Master_CloseJob_FullMethodName:    {trust.Client, trust.Driver},
+	wire.Master_HoldJob_FullMethodName:     {trust.Client, trust.Driver},
 	wire.Master_Serve_FullMethodName:       {trust.Worker},
 	wire.Switchboard_Ring_FullMethodName:   {trust.Worker},
-	wire.Switchboard_Listen_FullMethodName: {trust.Client},
+	wire.Switchboard_Listen_FullMethodName: {trust.Client, trust.Driver},
 	wire.Admin_AddMaster_FullMethodName:    {trust.Admin},
 	wire.Admin_RemoveMaster_FullMethodName: {trust.Admin},
 	wire.Admin_Drain_FullMethodName:        {trust.Admin},
-	wire.Blobs_Has_FullMethodName:          {trust.Client, trust.Master},
-	wire.Blobs_Put_FullMethodName:          {trust.Client, trust.Master},
-	wire.Blobs_Get_FullMethodName:          {trust.Client, trust.Worker, trust.Master},
+	wire.Jobs_List_FullMethodName:          {trust.Client},
+	wire.Jobs_Cancel_FullMethodName:        {trust.Client},
+	wire.Jobs_Log_FullMethodName:           {trust.Client},
+	wire.Jobs_Recall_FullMethodName:        {trust.Driver},
+	wire.Jobs_TakeOver_FullMethodName:      {trust.Driver},
+	wire.Jobs_Record_FullMethodName:        {trust.Client, trust.Driver},
+	wire.Jobs_Tell_FullMethodName:          {trust.Worker},
+	wire.Blobs_Has_FullMethodName:          {trust.Client, trust.Driver, trust.Master},
+	wire.Blobs_Put_FullMethodName:          {trust.Client, trust.Driver, trust.Master},
+	wire.Blobs_Get_FullMethodName:          {trust.Client, trust.Driver, trust.Worker, trust.Master},
 }
 
 // service passes calls to the reign.
@@ -46,10 +54,16 @@ type service struct {
 }
 
 func (s service) leading(do func(*reign) error) error {
-	if r, _ := s.master.current(); r != nil {
-		return do(r)
+	r, _ := s.master.current()
+	if r == nil {
+		return errNotLeading
 	}
-	return errNotLeading
+	err := do(r)
+	// A driver that hears of its job's end gives up, so the end must be logged.
+	if status.Code(err) == codes.FailedPrecondition && r.await(r.ctx, r.recorder.flush()) != nil {
+		return errNotLeading
+	}
+	return err
 }
 
 func (s service) Identify(ctx context.Context, request *wire.IdentifyRequest) (*wire.Identity, error) {
@@ -138,7 +152,7 @@ func (s service) RunStep(request *wire.StepRequest, stream wire.Master_RunStepSe
 }
 
 func (s service) HoldJob(ctx context.Context, ref *wire.JobRef) (*wire.Empty, error) {
-	return &wire.Empty{}, s.leading(func(r *reign) error { return r.holdJob(ctx, lineage.JobID(ref.Job)) })
+	return &wire.Empty{}, s.leading(func(r *reign) error { return r.holdJob(ctx, ref.Job) })
 }
 
 func (s service) CloseJob(ctx context.Context, end *wire.JobEnd) (*wire.Empty, error) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"slices"
 	"sync"
 
 	"github.com/hashicorp/raft"
@@ -17,8 +16,6 @@ import (
 const (
 	// formatVersion covers commands, snapshots and the payloads in them.
 	formatVersion = 1
-
-	rememberedEnds = 1000
 )
 
 func errFormat(version uint64) error {
@@ -81,22 +78,42 @@ func (s *state) change(change *wire.Change) {
 	case *wire.Change_Draining:
 		workers[c.Draining.Worker] = &wire.WorkerStatus{Worker: workers[c.Draining.Worker].Worker, Alive: true, Draining: c.Draining.On}
 	case *wire.Change_Opened:
-		jobs[c.Opened.Id] = &wire.JobState{Job: c.Opened}
+		jobs[c.Opened.Id] = newJobState(c.Opened)
 	case *wire.Change_Submitted:
-		job, record := jobs[c.Submitted.Job], &wire.JobRecord{Kind: &wire.JobRecord_Submitted{Submitted: c.Submitted}}
-		jobs[job.Job.Id] = &wire.JobState{Job: job.Job, History: append(job.History, record)}
+		s.extend(c.Submitted.Job, &wire.JobRecord{Kind: &wire.JobRecord_Submitted{Submitted: c.Submitted}}).Result = nil
 	case *wire.Change_Decided:
-		job, record := jobs[c.Decided.Job], &wire.JobRecord{Kind: &wire.JobRecord_Decided{Decided: c.Decided.Payload}}
-		jobs[job.Job.Id] = &wire.JobState{Job: job.Job, History: append(job.History, record), Result: job.Result}
+		s.extend(c.Decided.Job, &wire.JobRecord{Kind: &wire.JobRecord_Decided{Decided: c.Decided.Payload}})
+	case *wire.Change_Recorded:
+		s.extend(c.Recorded.Job, &wire.JobRecord{Kind: &wire.JobRecord_Recorded{Recorded: c.Recorded.Journal}})
+	case *wire.Change_TakenOver:
+		t := c.TakenOver
+		job := s.extend(t.Job, &wire.JobRecord{Kind: &wire.JobRecord_TakenOver{TakenOver: &wire.Takeover{Start: t.Start, Keep: t.Keep}}})
+		job.Job = withOwner(job.Job, t)
 	case *wire.Change_Answered:
-		job := jobs[c.Answered.Job]
-		jobs[job.Job.Id] = &wire.JobState{Job: job.Job, History: job.History, Result: c.Answered.Payload}
+		s.extend(c.Answered.Job).Result = c.Answered.Payload
+	case *wire.Change_Driven:
+		job := s.extend(c.Driven.Job)
+		job.Driver, job.Log = c.Driven.State, withText(job.Log, c.Driven.Text)
 	case *wire.Change_Closed:
-		delete(jobs, c.Closed.Job)
-		if s.data.Ended = append(s.data.Ended, c.Closed); len(s.data.Ended) > rememberedEnds {
-			s.data.Ended = s.data.Ended[1:]
-		}
+		delete(jobs, c.Closed.Info.Id)
+		s.data.Ended = withEnd(s.data.Ended, c.Closed)
 	}
+}
+
+func newJobState(spec *wire.Job) *wire.JobState {
+	job := &wire.JobState{Job: spec}
+	if spec.Program != nil {
+		job.Driver = new(wire.DriverState)
+	}
+	return job
+}
+
+// extend replaces a job with a copy that has more records, and that the change
+// at hand may alter further.
+func (s *state) extend(id string, records ...*wire.JobRecord) *wire.JobState {
+	old := s.data.Jobs[id]
+	s.data.Jobs[id] = &wire.JobState{Job: old.Job, History: append(old.History, records...), Result: old.Result, Driver: old.Driver, Log: old.Log}
+	return s.data.Jobs[id]
 }
 
 // view returns the state as it is now. Later commands do not show in it.
@@ -107,30 +124,45 @@ func (s *state) view() *wire.State {
 	return &wire.State{Version: d.Version, AppliedIndex: d.AppliedIndex, Epoch: d.Epoch, Workers: maps.Clone(d.Workers), Jobs: maps.Clone(d.Jobs), Ended: d.Ended}
 }
 
-// end returns how a recent job ended, or nil.
-func (s *state) end(job string) *wire.JobEnd {
+// job returns an open job, or nil.
+func (s *state) job(id string) *wire.JobState {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if i := slices.IndexFunc(s.data.Ended, func(end *wire.JobEnd) bool { return end.Job == job }); i >= 0 {
-		return s.data.Ended[i]
-	}
-	return nil
+	return s.data.Jobs[id]
 }
 
-// blobs lists the blobs that open jobs name.
+// end returns how a recent job ended, or nil.
+func (s *state) end(job string) *wire.EndedJob {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return findEnd(s.data.Ended, job)
+}
+
+// blobs lists the blobs that jobs name.
 func (s *state) blobs() (sums [][]byte) {
-	add := func(payloads ...*wire.Payload) {
-		for _, p := range payloads {
-			if len(p.GetSha256()) > 0 {
-				sums = append(sums, p.Sha256)
-			}
-		}
+	view := s.view()
+	for _, job := range view.Jobs {
+		sums = append(sums, blobsOf(job)...)
 	}
-	for _, job := range s.view().Jobs {
-		sums = append(sums, job.Job.BinarySha256)
-		add(job.Job.Setup, job.Result)
-		for _, record := range job.History {
-			add(record.GetDecided(), record.GetSubmitted().GetStep(), record.GetSubmitted().GetJournal().GetEntries())
+	for _, record := range view.Ended {
+		sums = withBlobs(sums, record.Log, record.Info.Ending.GetResult())
+	}
+	return sums
+}
+
+func blobsOf(job *wire.JobState) [][]byte {
+	sums := withBlobs([][]byte{job.Job.BinarySha256}, job.Job.Setup, job.Result)
+	for _, record := range job.History {
+		step := record.GetSubmitted()
+		sums = withBlobs(sums, record.GetDecided(), step.GetStep(), step.GetJournal().GetEntries(), record.GetRecorded().GetEntries())
+	}
+	return sums
+}
+
+func withBlobs(sums [][]byte, payloads ...*wire.Payload) [][]byte {
+	for _, p := range payloads {
+		if len(p.GetSha256()) > 0 {
+			sums = append(sums, p.Sha256)
 		}
 	}
 	return sums

@@ -43,12 +43,12 @@ func TestStateFollowsOnlyTheCurrentEpoch(t *testing.T) {
 	before := s.view()
 	frozen := proto.CloneOf(before)
 	applyText(s, `changes {began {}}`)
-	applyText(s, `epoch: 1 changes {closed {job: "a"}}`)
+	applyText(s, `epoch: 1 changes {closed {info {id: "a"}}}`)
 	applyText(s, `epoch: 2
 		changes {lost: "w"}
 		changes {submitted {job: "a" step {inline: "second"}}}
 		changes {decided {job: "a" payload {sha256: "winners"}}}
-		changes {closed {job: "b" failure: "why"}}`)
+		changes {closed {info {id: "b"}}}`)
 
 	want := parse(`version: 1 epoch: 2
 		workers {key: "w" value {worker {id: "w.1" name: "w"}}}
@@ -58,7 +58,7 @@ func TestStateFollowsOnlyTheCurrentEpoch(t *testing.T) {
 			history {submitted {job: "a" step {inline: "second"}}}
 			history {decided {sha256: "winners"}}
 		}}
-		ended {job: "b" failure: "why"}`, new(wire.State))
+		ended {info {id: "b"}}`, new(wire.State))
 	if got := s.view(); !proto.Equal(got, want) {
 		t.Errorf("got  %v\nwant %v", got, want)
 	}

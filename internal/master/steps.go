@@ -1,6 +1,7 @@
 package master
 
 import (
+	"context"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -35,17 +36,17 @@ func (s *step) answer(result *wire.JobPayload, logged <-chan struct{}) {
 
 func (r *reign) runStep(request *wire.StepRequest, stream wire.Master_RunStepServer) error {
 	ctx := stream.Context()
-	if request.Journal == nil || request.Journal.Count < 0 {
-		return status.Error(codes.InvalidArgument, "a step must say how many entries it adds to the journal")
+	if err := r.master.blobs.admitPart(request.Journal); err != nil {
+		return err
 	}
-	if err := r.master.blobs.admit(request.Journal.Entries, request.Step); err != nil {
+	if err := r.master.blobs.admit(request.Step); err != nil {
 		return err
 	}
 	var plan wire.Step
 	if err := r.master.blobs.unpack(ctx, request.Step, &plan); err != nil {
 		return err
 	}
-	j, s, err := r.submit(request, plan.Lineage())
+	j, s, err := r.submit(ctx, request, plan.Lineage())
 	if err != nil {
 		return err
 	}
@@ -77,12 +78,12 @@ func (r *reign) runStep(request *wire.StepRequest, stream wire.Master_RunStepSer
 // submit opens a job's next step, or returns the last if that is asked for
 // again. Tasks start before the step is logged: if it never is, the driver
 // repeats it, and no worker keeps an executor from one leader to the next.
-func (r *reign) submit(request *wire.StepRequest, plan lineage.Step) (*job, *step, error) {
+func (r *reign) submit(ctx context.Context, request *wire.StepRequest, plan lineage.Step) (*job, *step, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	j := r.jobs[lineage.JobID(request.Job)]
-	if j == nil {
-		return nil, nil, errClosed(request.Job, string(r.master.state.end(request.Job).GetFailure()))
+	j, err := r.drivenJob(ctx, request.Job)
+	if err != nil {
+		return nil, nil, err
 	}
 	next := 1
 	if j.step != nil {
@@ -97,13 +98,17 @@ func (r *reign) submit(request *wire.StepRequest, plan lineage.Step) (*job, *ste
 	if plan.Seq != next {
 		return nil, nil, status.Errorf(codes.FailedPrecondition, "job %s sent step %d where step %d is next", j.id, plan.Seq, next)
 	}
-	entries := j.entries + int(request.Journal.Count)
+	entries := int(j.journal.entries + request.Journal.Count)
 	for _, stage := range plan.Stages {
 		if stage.Action < 0 || stage.Action > entries {
 			return nil, nil, status.Errorf(codes.InvalidArgument, "stage %d runs at position %d of a journal of %d entries", stage.ID, stage.Action, entries)
 		}
 	}
-	j.append(request.Journal)
+	if err := j.journal.checkRoom(request.Journal); err != nil {
+		return nil, nil, err
+	}
+	j.journal.append(request.Journal)
+	j.noteStages(plan.Stages)
 	j.step = newStep(plan.Seq)
 	r.recorder.record(&wire.Change{Kind: &wire.Change_Submitted{Submitted: request}})
 	r.feed(scheduler.StepSubmitted{Job: j.id, Step: plan})

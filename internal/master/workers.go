@@ -52,8 +52,8 @@ func (w *member) launch(j *job, task lineage.Task) {
 		s = new(sent)
 		w.sent[j.id] = s
 	}
-	for ; s.journalParts < len(j.journal); s.journalParts++ {
-		w.orders.Put(&wire.Order{Job: j.spec.Id, Kind: &wire.Order_Journal{Journal: j.journal[s.journalParts]}})
+	for ; s.journalParts < len(j.journal.parts); s.journalParts++ {
+		w.orders.Put(&wire.Order{Job: j.spec.Id, Kind: &wire.Order_Journal{Journal: j.journal.parts[s.journalParts]}})
 	}
 	w.orders.Put(&wire.Order{Job: j.spec.Id, Kind: &wire.Order_Launch{Launch: s.tasks.Encode(task)}})
 }
@@ -146,6 +146,9 @@ func (r *reign) enlist(info *wire.Worker) *member {
 	for _, j := range r.jobs {
 		w.orders.Put(j.openOrder())
 		w.orders.Put(j.credentials)
+		if j.driver != nil && j.driver.worker() == w.id {
+			r.drive(j)
+		}
 	}
 	r.feed(scheduler.WorkerJoined{Worker: w.id, Slots: int(info.Slots)})
 	return w

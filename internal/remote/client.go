@@ -38,6 +38,7 @@ type Client struct {
 	file    trust.File
 	masters *transport.Masters
 	peers   *peers
+	patient bool // it never gives up on the masters
 }
 
 // Dial reads a cluster.json. It opens no connection yet.
@@ -128,6 +129,9 @@ type call func(ctx context.Context, leader *grpc.ClientConn) error
 
 // query makes a call that should fail soon if the cluster is not there.
 func (c *Client) query(ctx context.Context, timeout time.Duration, do call) error {
+	if c.patient {
+		return c.insist(ctx, do)
+	}
 	silent := fmt.Errorf("%w: no answer from %s within %v", transport.ErrNoMaster, strings.Join(c.file.Masters, ", "), timeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, silent)
 	defer cancel()
@@ -159,7 +163,7 @@ func (c *Client) insist(ctx context.Context, do call) error {
 		case !errors.Is(err, transport.ErrNoMaster):
 			return plain(err)
 		}
-		if time.Since(answered) > masterPatience || time.Since(led) > quorumPatience {
+		if !c.patient && (time.Since(answered) > masterPatience || time.Since(led) > quorumPatience) {
 			return err
 		}
 		if !transport.Sleep(ctx, retryPause) {

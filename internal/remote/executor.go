@@ -10,8 +10,6 @@ import (
 	"sync"
 	"syscall"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/gamelan-dataflow/gamelan/internal/transport"
 	"github.com/gamelan-dataflow/gamelan/internal/trust"
 	"github.com/gamelan-dataflow/gamelan/internal/wire"
@@ -49,35 +47,45 @@ type order struct {
 // Attach returns nil, nil unless a worker started this process. Processes that
 // this one starts later are not taken for executors.
 func Attach() (*Executor, error) {
-	protocol, started := os.LookupEnv(wire.ExecutorVariable)
+	pipe, err := workerPipe(wire.ExecutorVariable)
+	if pipe == nil {
+		return nil, err
+	}
+	e := &Executor{pipe: pipe, cancels: map[lineage.BlockID]context.CancelFunc{}}
+	e.changed.L = &e.mu
+	if err := e.greet(); err != nil {
+		return nil, fmt.Errorf("attaching to the worker that set %s: %w", wire.ExecutorVariable, err)
+	}
+	leaveOn(syscall.SIGTERM)
+	go e.listen()
+	return e, nil
+}
+
+// workerPipe returns nil, nil unless a worker has set the variable, which it unsets.
+func workerPipe(variable string) (*transport.Pipe, error) {
+	protocol, started := os.LookupEnv(variable)
 	if !started {
 		return nil, nil
 	}
-	os.Unsetenv(wire.ExecutorVariable)
+	os.Unsetenv(variable)
 	if protocol != wire.ExecutorProtocol {
 		return nil, fmt.Errorf("the worker speaks protocol %q and this program %q: build the job with the cluster's release of Gamelan", protocol, wire.ExecutorProtocol)
 	}
 	syscall.CloseOnExec(wire.ExecutorDescriptor)
 	if err := syscall.SetNonblock(wire.ExecutorDescriptor, true); err != nil {
-		return nil, fmt.Errorf("%s is set, but no worker started this process: %w", wire.ExecutorVariable, err)
+		return nil, fmt.Errorf("%s is set, but no worker started this process: %w", variable, err)
 	}
-	e := &Executor{
-		pipe:    transport.NewPipe(os.NewFile(wire.ExecutorDescriptor, "worker")),
-		cancels: map[lineage.BlockID]context.CancelFunc{},
-	}
-	e.changed.L = &e.mu
-	if err := e.greet(); err != nil {
-		return nil, fmt.Errorf("attaching to the worker that set %s: %w", wire.ExecutorVariable, err)
-	}
-	// Linux sends this signal when the worker dies.
-	orphaned := make(chan os.Signal, 1)
-	signal.Notify(orphaned, syscall.SIGTERM)
+	return transport.NewPipe(os.NewFile(wire.ExecutorDescriptor, "worker")), nil
+}
+
+// leaveOn takes the signal that Linux sends when the worker dies.
+func leaveOn(orphaned syscall.Signal) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, orphaned)
 	go func() {
-		<-orphaned
+		<-signals
 		leave()
 	}()
-	go e.listen()
-	return e, nil
 }
 
 func (e *Executor) greet() (err error) {
@@ -140,11 +148,11 @@ func (e *Executor) obey(o *wire.Order) error {
 			cancel()
 		}
 	case *wire.Order_Journal:
-		var entries wire.Entries
-		if err := proto.Unmarshal(kind.Journal.Entries.GetInline(), &entries); err != nil {
+		entries, err := decodeEntries(kind.Journal.Entries.GetInline(), kind.Journal.Count)
+		if err != nil {
 			return err
 		}
-		e.journal = append(e.journal, entries.Lineage()...)
+		e.journal = append(e.journal, entries...)
 	case *wire.Order_Peers:
 		e.peers.update(kind.Peers.Addresses)
 	case *wire.Order_Credentials:

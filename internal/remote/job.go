@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -14,9 +15,12 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/gamelan-dataflow/gamelan/internal/blob"
+	"github.com/gamelan-dataflow/gamelan/internal/secret"
 	"github.com/gamelan-dataflow/gamelan/internal/transport"
 	"github.com/gamelan-dataflow/gamelan/internal/wire"
 	"github.com/gamelan-dataflow/gamelan/lineage"
@@ -30,6 +34,10 @@ type JobSpec struct {
 	Name  string
 	Setup []byte // opaque, and given to every executor
 	Dir   string // executors start in this folder where it exists
+
+	// Secrets become environment variables of this job's executors alone. Their
+	// values are blanked out of what those print, and out of failures.
+	Secrets map[string]string
 }
 
 // Job is a run that is open on a cluster.
@@ -38,14 +46,17 @@ type Job struct {
 	id      lineage.JobID
 	puts    atomic.Uint64
 	ctx     context.Context // ends with the job
-	release context.CancelFunc
+	release context.CancelCauseFunc
 	holders sync.WaitGroup
+
+	entries int // in the journal
+	steps   int // the last Seq
 }
 
 // Open ships the running binary and registers a job, which stays open until
 // [Job.Close] or until this process is gone, whatever becomes of ctx.
 func (c *Client) Open(ctx context.Context, spec JobSpec) (*Job, error) {
-	if err := wire.CheckName("the job's id", string(spec.ID)); err != nil {
+	if err := errors.Join(wire.CheckName("the job's id", string(spec.ID)), secret.Set(spec.Secrets).Check()); err != nil {
 		return nil, err
 	}
 	sum, err := binarySum()
@@ -53,15 +64,14 @@ func (c *Client) Open(ctx context.Context, spec JobSpec) (*Job, error) {
 		return nil, fmt.Errorf("reading this program to send it to the cluster: %w", err)
 	}
 	setup := newParcel(spec.Setup)
-	request := &wire.Job{Id: string(spec.ID), Name: []byte(spec.Name), BinarySha256: sum, Setup: setup.payload, Dir: []byte(spec.Dir)}
+	request := &wire.Job{
+		Id: string(spec.ID), Name: []byte(spec.Name), BinarySha256: sum, Setup: setup.payload, Dir: []byte(spec.Dir),
+		Secrets: secret.Set(spec.Secrets).Bytes(),
+	}
 	if _, err := c.Workers(ctx); err != nil {
 		return nil, err
 	}
-
-	j := &Job{client: c, id: spec.ID}
-	j.ctx, j.release = context.WithCancel(context.WithoutCancel(ctx))
-	j.holders.Go(func() { c.masters.Watch(j.ctx) })
-	err = c.insist(ctx, func(ctx context.Context, leader *grpc.ClientConn) error {
+	return c.openJob(ctx, spec.ID, func(ctx context.Context, leader *grpc.ClientConn) error {
 		if err := uploadBinary(ctx, leader, sum); err != nil {
 			return err
 		}
@@ -71,26 +81,49 @@ func (c *Client) Open(ctx context.Context, spec JobSpec) (*Job, error) {
 		_, err := wire.NewMasterClient(leader).OpenJob(ctx, request)
 		return err
 	})
-	if err != nil {
-		j.release()
+}
+
+// openJob makes the call that gives this process a job, and then holds that.
+func (c *Client) openJob(ctx context.Context, id lineage.JobID, open call) (*Job, error) {
+	j := &Job{client: c, id: id}
+	j.ctx, j.release = context.WithCancelCause(context.WithoutCancel(ctx))
+	j.holders.Go(func() { c.masters.Watch(j.ctx) })
+	if err := c.insist(ctx, open); err != nil {
+		j.release(err)
 		j.holders.Wait()
 		return nil, err
 	}
-	j.holders.Go(func() { j.hold(j.ctx) })
+	j.holders.Go(j.hold)
 	return j, nil
 }
 
-// hold shows whichever master leads that the driver is alive.
-func (j *Job) hold(ctx context.Context) {
-	for {
-		err := j.client.masters.Call(ctx, func(ctx context.Context, leader *grpc.ClientConn) error {
+// hold shows whichever master leads that the driver is alive, and learns when
+// the job is no longer its own.
+func (j *Job) hold() {
+	for ; j.ctx.Err() == nil; transport.Sleep(j.ctx, 4*retryPause) {
+		err := j.client.masters.Call(j.ctx, func(ctx context.Context, leader *grpc.ClientConn) error {
 			_, err := wire.NewMasterClient(leader).HoldJob(ctx, &wire.JobRef{Job: string(j.id)})
 			return err
 		})
-		if err == nil || !transport.Sleep(ctx, 4*retryPause) {
-			return
+		if status.Code(err) == codes.FailedPrecondition {
+			j.release(plain(err))
 		}
 	}
+}
+
+// Context ends when the job is closed, cancelled, timed out or taken over by
+// another driver. Its cause says which.
+func (j *Job) Context() context.Context { return j.ctx }
+
+// insist is [Client.insist] for as long as the job lasts.
+func (j *Job) insist(ctx context.Context, do call) error {
+	if j.ctx.Err() != nil {
+		return context.Cause(j.ctx)
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(j.ctx, func() { cancel(context.Cause(j.ctx)) })()
+	return j.client.insist(ctx, do)
 }
 
 // Run appends entries to the job's journal and runs a step, as one command of
@@ -111,7 +144,7 @@ func (j *Job) Run(ctx context.Context, entries []lineage.Entry, step lineage.Ste
 		Journal: &wire.JournalPart{Count: int64(len(entries)), Entries: journal.payload},
 	}
 	var encoded []byte
-	err := j.client.insist(ctx, func(ctx context.Context, leader *grpc.ClientConn) error {
+	err := j.insist(ctx, func(ctx context.Context, leader *grpc.ClientConn) error {
 		for _, p := range []parcel{journal, plan} {
 			if err := p.upload(ctx, leader); err != nil {
 				return err
@@ -125,6 +158,9 @@ func (j *Job) Run(ctx context.Context, entries []lineage.Entry, step lineage.Ste
 	})
 	if err != nil {
 		return lineage.StepResult{}, err
+	}
+	if step.Seq > j.steps {
+		j.steps, j.entries = step.Seq, j.entries+len(entries)
 	}
 	var result wire.StepResult
 	err = proto.Unmarshal(encoded, &result)
@@ -198,7 +234,7 @@ func (j *Job) workers(ctx context.Context) (workers []Worker, err error) {
 // The job's blocks are deleted.
 func (j *Job) Close(failure string) error {
 	defer j.holders.Wait()
-	defer j.release()
+	defer j.release(fmt.Errorf("job %s is closed: %s", j.id, cmp.Or(failure, "it succeeded")))
 	return j.client.query(context.Background(), closeTimeout, func(ctx context.Context, leader *grpc.ClientConn) error {
 		_, err := wire.NewMasterClient(leader).CloseJob(ctx, &wire.JobEnd{Job: string(j.id), Failure: []byte(failure)})
 		return err

@@ -986,12 +986,19 @@ func (x *WorkerIDs) GetIds() []string {
 }
 
 type Job struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Name          []byte                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	BinarySha256  []byte                 `protobuf:"bytes,3,opt,name=binary_sha256,json=binarySha256,proto3" json:"binary_sha256,omitempty"`
-	Setup         *Payload               `protobuf:"bytes,4,opt,name=setup,proto3" json:"setup,omitempty"`
-	Dir           []byte                 `protobuf:"bytes,5,opt,name=dir,proto3" json:"dir,omitempty"`
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	Id           string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Name         []byte                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	BinarySha256 []byte                 `protobuf:"bytes,3,opt,name=binary_sha256,json=binarySha256,proto3" json:"binary_sha256,omitempty"`
+	Setup        *Payload               `protobuf:"bytes,4,opt,name=setup,proto3" json:"setup,omitempty"`
+	Dir          []byte                 `protobuf:"bytes,5,opt,name=dir,proto3" json:"dir,omitempty"`
+	Program      *Program               `protobuf:"bytes,6,opt,name=program,proto3" json:"program,omitempty"`                                                                           // absent unless the job is detached
+	Secrets      map[string][]byte      `protobuf:"bytes,7,rep,name=secrets,proto3" json:"secrets,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"` // from clients and to workers; never logged
+	// The leader sets these.
+	Sealed        []byte `protobuf:"bytes,8,opt,name=sealed,proto3" json:"sealed,omitempty"`         // the secrets, encrypted
+	Digest        []byte `protobuf:"bytes,9,opt,name=digest,proto3" json:"digest,omitempty"`         // of the request, less its secrets
+	Submitted     int64  `protobuf:"varint,10,opt,name=submitted,proto3" json:"submitted,omitempty"` // in Unix nanoseconds
+	Owner         int64  `protobuf:"varint,11,opt,name=owner,proto3" json:"owner,omitempty"`         // the start of a detached job's driver that has taken it over
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1061,6 +1068,179 @@ func (x *Job) GetDir() []byte {
 	return nil
 }
 
+func (x *Job) GetProgram() *Program {
+	if x != nil {
+		return x.Program
+	}
+	return nil
+}
+
+func (x *Job) GetSecrets() map[string][]byte {
+	if x != nil {
+		return x.Secrets
+	}
+	return nil
+}
+
+func (x *Job) GetSealed() []byte {
+	if x != nil {
+		return x.Sealed
+	}
+	return nil
+}
+
+func (x *Job) GetDigest() []byte {
+	if x != nil {
+		return x.Digest
+	}
+	return nil
+}
+
+func (x *Job) GetSubmitted() int64 {
+	if x != nil {
+		return x.Submitted
+	}
+	return 0
+}
+
+func (x *Job) GetOwner() int64 {
+	if x != nil {
+		return x.Owner
+	}
+	return 0
+}
+
+// Program is how to run a detached job's driver.
+type Program struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Arguments     [][]byte               `protobuf:"bytes,1,rep,name=arguments,proto3" json:"arguments,omitempty"`
+	Settings      []string               `protobuf:"bytes,2,rep,name=settings,proto3" json:"settings,omitempty"` // of the engine's variables, as NAME=value
+	Timeout       int64                  `protobuf:"varint,3,opt,name=timeout,proto3" json:"timeout,omitempty"`  // in nanoseconds from submission; zero for none
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Program) Reset() {
+	*x = Program{}
+	mi := &file_cluster_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Program) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Program) ProtoMessage() {}
+
+func (x *Program) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Program.ProtoReflect.Descriptor instead.
+func (*Program) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Program) GetArguments() [][]byte {
+	if x != nil {
+		return x.Arguments
+	}
+	return nil
+}
+
+func (x *Program) GetSettings() []string {
+	if x != nil {
+		return x.Settings
+	}
+	return nil
+}
+
+func (x *Program) GetTimeout() int64 {
+	if x != nil {
+		return x.Timeout
+	}
+	return 0
+}
+
+// Drive has a worker run a job's driver. The driver gets the last two fields,
+// again whenever they change.
+type Drive struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           *Job                   `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	Start         int64                  `protobuf:"varint,2,opt,name=start,proto3" json:"start,omitempty"`
+	Credentials   *Credentials           `protobuf:"bytes,3,opt,name=credentials,proto3" json:"credentials,omitempty"`
+	Masters       []string               `protobuf:"bytes,4,rep,name=masters,proto3" json:"masters,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Drive) Reset() {
+	*x = Drive{}
+	mi := &file_cluster_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Drive) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Drive) ProtoMessage() {}
+
+func (x *Drive) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Drive.ProtoReflect.Descriptor instead.
+func (*Drive) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Drive) GetJob() *Job {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+func (x *Drive) GetStart() int64 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
+func (x *Drive) GetCredentials() *Credentials {
+	if x != nil {
+		return x.Credentials
+	}
+	return nil
+}
+
+func (x *Drive) GetMasters() []string {
+	if x != nil {
+		return x.Masters
+	}
+	return nil
+}
+
 type JobRef struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
@@ -1070,7 +1250,7 @@ type JobRef struct {
 
 func (x *JobRef) Reset() {
 	*x = JobRef{}
-	mi := &file_cluster_proto_msgTypes[17]
+	mi := &file_cluster_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1082,7 +1262,7 @@ func (x *JobRef) String() string {
 func (*JobRef) ProtoMessage() {}
 
 func (x *JobRef) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[17]
+	mi := &file_cluster_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1095,7 +1275,7 @@ func (x *JobRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobRef.ProtoReflect.Descriptor instead.
 func (*JobRef) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{17}
+	return file_cluster_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *JobRef) GetJob() string {
@@ -1115,7 +1295,7 @@ type JobEnd struct {
 
 func (x *JobEnd) Reset() {
 	*x = JobEnd{}
-	mi := &file_cluster_proto_msgTypes[18]
+	mi := &file_cluster_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1127,7 +1307,7 @@ func (x *JobEnd) String() string {
 func (*JobEnd) ProtoMessage() {}
 
 func (x *JobEnd) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[18]
+	mi := &file_cluster_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1140,7 +1320,7 @@ func (x *JobEnd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobEnd.ProtoReflect.Descriptor instead.
 func (*JobEnd) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{18}
+	return file_cluster_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *JobEnd) GetJob() string {
@@ -1161,14 +1341,15 @@ func (x *JobEnd) GetFailure() []byte {
 type JournalPart struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Count         int64                  `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
-	Entries       *Payload               `protobuf:"bytes,2,opt,name=entries,proto3" json:"entries,omitempty"` // Entries
+	Entries       *Payload               `protobuf:"bytes,2,opt,name=entries,proto3" json:"entries,omitempty"` // Entries; any beyond the count were cut
+	Size          int64                  `protobuf:"varint,3,opt,name=size,proto3" json:"size,omitempty"`      // of those, set by the leader
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *JournalPart) Reset() {
 	*x = JournalPart{}
-	mi := &file_cluster_proto_msgTypes[19]
+	mi := &file_cluster_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1180,7 +1361,7 @@ func (x *JournalPart) String() string {
 func (*JournalPart) ProtoMessage() {}
 
 func (x *JournalPart) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[19]
+	mi := &file_cluster_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1193,7 +1374,7 @@ func (x *JournalPart) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JournalPart.ProtoReflect.Descriptor instead.
 func (*JournalPart) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{19}
+	return file_cluster_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *JournalPart) GetCount() int64 {
@@ -1210,6 +1391,13 @@ func (x *JournalPart) GetEntries() *Payload {
 	return nil
 }
 
+func (x *JournalPart) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
 type StepRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
@@ -1221,7 +1409,7 @@ type StepRequest struct {
 
 func (x *StepRequest) Reset() {
 	*x = StepRequest{}
-	mi := &file_cluster_proto_msgTypes[20]
+	mi := &file_cluster_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1233,7 +1421,7 @@ func (x *StepRequest) String() string {
 func (*StepRequest) ProtoMessage() {}
 
 func (x *StepRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[20]
+	mi := &file_cluster_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1246,7 +1434,7 @@ func (x *StepRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepRequest.ProtoReflect.Descriptor instead.
 func (*StepRequest) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{20}
+	return file_cluster_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *StepRequest) GetJob() string {
@@ -1281,7 +1469,7 @@ type StepUpdate struct {
 
 func (x *StepUpdate) Reset() {
 	*x = StepUpdate{}
-	mi := &file_cluster_proto_msgTypes[21]
+	mi := &file_cluster_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1293,7 +1481,7 @@ func (x *StepUpdate) String() string {
 func (*StepUpdate) ProtoMessage() {}
 
 func (x *StepUpdate) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[21]
+	mi := &file_cluster_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1306,7 +1494,7 @@ func (x *StepUpdate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepUpdate.ProtoReflect.Descriptor instead.
 func (*StepUpdate) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{21}
+	return file_cluster_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *StepUpdate) GetDone() int64 {
@@ -1341,7 +1529,7 @@ type FetchRequest struct {
 
 func (x *FetchRequest) Reset() {
 	*x = FetchRequest{}
-	mi := &file_cluster_proto_msgTypes[22]
+	mi := &file_cluster_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1353,7 +1541,7 @@ func (x *FetchRequest) String() string {
 func (*FetchRequest) ProtoMessage() {}
 
 func (x *FetchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[22]
+	mi := &file_cluster_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1366,7 +1554,7 @@ func (x *FetchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchRequest.ProtoReflect.Descriptor instead.
 func (*FetchRequest) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{22}
+	return file_cluster_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *FetchRequest) GetJob() string {
@@ -1401,7 +1589,7 @@ type ImportRequest struct {
 
 func (x *ImportRequest) Reset() {
 	*x = ImportRequest{}
-	mi := &file_cluster_proto_msgTypes[23]
+	mi := &file_cluster_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1413,7 +1601,7 @@ func (x *ImportRequest) String() string {
 func (*ImportRequest) ProtoMessage() {}
 
 func (x *ImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[23]
+	mi := &file_cluster_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1426,7 +1614,7 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
 func (*ImportRequest) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{23}
+	return file_cluster_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ImportRequest) GetJob() string {
@@ -1466,6 +1654,8 @@ type Order struct {
 	//	*Order_Drop
 	//	*Order_Close
 	//	*Order_Probe
+	//	*Order_Drive
+	//	*Order_Halt
 	//	*Order_Assignment
 	Kind          isOrder_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
@@ -1474,7 +1664,7 @@ type Order struct {
 
 func (x *Order) Reset() {
 	*x = Order{}
-	mi := &file_cluster_proto_msgTypes[24]
+	mi := &file_cluster_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1486,7 +1676,7 @@ func (x *Order) String() string {
 func (*Order) ProtoMessage() {}
 
 func (x *Order) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[24]
+	mi := &file_cluster_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1499,7 +1689,7 @@ func (x *Order) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Order.ProtoReflect.Descriptor instead.
 func (*Order) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{24}
+	return file_cluster_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Order) GetJob() string {
@@ -1606,6 +1796,24 @@ func (x *Order) GetProbe() *Probe {
 	return nil
 }
 
+func (x *Order) GetDrive() *Drive {
+	if x != nil {
+		if x, ok := x.Kind.(*Order_Drive); ok {
+			return x.Drive
+		}
+	}
+	return nil
+}
+
+func (x *Order) GetHalt() *Empty {
+	if x != nil {
+		if x, ok := x.Kind.(*Order_Halt); ok {
+			return x.Halt
+		}
+	}
+	return nil
+}
+
 func (x *Order) GetAssignment() *Assignment {
 	if x != nil {
 		if x, ok := x.Kind.(*Order_Assignment); ok {
@@ -1660,6 +1868,14 @@ type Order_Probe struct {
 	Probe *Probe `protobuf:"bytes,11,opt,name=probe,proto3,oneof"`
 }
 
+type Order_Drive struct {
+	Drive *Drive `protobuf:"bytes,30,opt,name=drive,proto3,oneof"`
+}
+
+type Order_Halt struct {
+	Halt *Empty `protobuf:"bytes,31,opt,name=halt,proto3,oneof"` // the end of a detached job is logged
+}
+
 type Order_Assignment struct {
 	// To executors only, and first.
 	Assignment *Assignment `protobuf:"bytes,12,opt,name=assignment,proto3,oneof"`
@@ -1685,6 +1901,10 @@ func (*Order_Close) isOrder_Kind() {}
 
 func (*Order_Probe) isOrder_Kind() {}
 
+func (*Order_Drive) isOrder_Kind() {}
+
+func (*Order_Halt) isOrder_Kind() {}
+
 func (*Order_Assignment) isOrder_Kind() {}
 
 type Orders struct {
@@ -1696,7 +1916,7 @@ type Orders struct {
 
 func (x *Orders) Reset() {
 	*x = Orders{}
-	mi := &file_cluster_proto_msgTypes[25]
+	mi := &file_cluster_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1708,7 +1928,7 @@ func (x *Orders) String() string {
 func (*Orders) ProtoMessage() {}
 
 func (x *Orders) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[25]
+	mi := &file_cluster_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1721,7 +1941,7 @@ func (x *Orders) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Orders.ProtoReflect.Descriptor instead.
 func (*Orders) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{25}
+	return file_cluster_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Orders) GetOrders() []*Order {
@@ -1741,7 +1961,7 @@ type Welcome struct {
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_cluster_proto_msgTypes[26]
+	mi := &file_cluster_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1753,7 +1973,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[26]
+	mi := &file_cluster_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1766,7 +1986,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{26}
+	return file_cluster_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Welcome) GetOpenJobs() []string {
@@ -1786,7 +2006,7 @@ type Peers struct {
 
 func (x *Peers) Reset() {
 	*x = Peers{}
-	mi := &file_cluster_proto_msgTypes[27]
+	mi := &file_cluster_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1798,7 +2018,7 @@ func (x *Peers) String() string {
 func (*Peers) ProtoMessage() {}
 
 func (x *Peers) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[27]
+	mi := &file_cluster_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1811,7 +2031,7 @@ func (x *Peers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Peers.ProtoReflect.Descriptor instead.
 func (*Peers) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{27}
+	return file_cluster_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Peers) GetAddresses() map[string]string {
@@ -1833,7 +2053,7 @@ type Credentials struct {
 
 func (x *Credentials) Reset() {
 	*x = Credentials{}
-	mi := &file_cluster_proto_msgTypes[28]
+	mi := &file_cluster_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1845,7 +2065,7 @@ func (x *Credentials) String() string {
 func (*Credentials) ProtoMessage() {}
 
 func (x *Credentials) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[28]
+	mi := &file_cluster_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1858,7 +2078,7 @@ func (x *Credentials) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Credentials.ProtoReflect.Descriptor instead.
 func (*Credentials) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{28}
+	return file_cluster_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Credentials) GetAuthority() string {
@@ -1893,7 +2113,7 @@ type Probe struct {
 
 func (x *Probe) Reset() {
 	*x = Probe{}
-	mi := &file_cluster_proto_msgTypes[29]
+	mi := &file_cluster_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1905,7 +2125,7 @@ func (x *Probe) String() string {
 func (*Probe) ProtoMessage() {}
 
 func (x *Probe) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[29]
+	mi := &file_cluster_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1918,7 +2138,7 @@ func (x *Probe) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Probe.ProtoReflect.Descriptor instead.
 func (*Probe) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{29}
+	return file_cluster_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Probe) GetQuestion() uint64 {
@@ -1950,7 +2170,7 @@ type Assignment struct {
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_cluster_proto_msgTypes[30]
+	mi := &file_cluster_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1962,7 +2182,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[30]
+	mi := &file_cluster_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1975,7 +2195,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{30}
+	return file_cluster_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Assignment) GetWorker() string {
@@ -2046,7 +2266,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_cluster_proto_msgTypes[31]
+	mi := &file_cluster_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2058,7 +2278,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[31]
+	mi := &file_cluster_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2071,7 +2291,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{31}
+	return file_cluster_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Report) GetJob() string {
@@ -2193,7 +2413,7 @@ type Reports struct {
 
 func (x *Reports) Reset() {
 	*x = Reports{}
-	mi := &file_cluster_proto_msgTypes[32]
+	mi := &file_cluster_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2205,7 +2425,7 @@ func (x *Reports) String() string {
 func (*Reports) ProtoMessage() {}
 
 func (x *Reports) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[32]
+	mi := &file_cluster_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2218,7 +2438,7 @@ func (x *Reports) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reports.ProtoReflect.Descriptor instead.
 func (*Reports) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{32}
+	return file_cluster_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Reports) GetReports() []*Report {
@@ -2238,7 +2458,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_cluster_proto_msgTypes[33]
+	mi := &file_cluster_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2250,7 +2470,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[33]
+	mi := &file_cluster_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2263,7 +2483,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{33}
+	return file_cluster_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Answer) GetQuestion() uint64 {
@@ -2353,21 +2573,41 @@ const file_cluster_proto_rawDesc = "" +
 	"\x0fUnsharedRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\"\x1d\n" +
 	"\tWorkerIDs\x12\x10\n" +
-	"\x03ids\x18\x01 \x03(\tR\x03ids\"\x8b\x01\n" +
+	"\x03ids\x18\x01 \x03(\tR\x03ids\"\x92\x03\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\fR\x04name\x12#\n" +
 	"\rbinary_sha256\x18\x03 \x01(\fR\fbinarySha256\x12)\n" +
 	"\x05setup\x18\x04 \x01(\v2\x13.gamelan.v1.PayloadR\x05setup\x12\x10\n" +
-	"\x03dir\x18\x05 \x01(\fR\x03dir\"\x1a\n" +
+	"\x03dir\x18\x05 \x01(\fR\x03dir\x12-\n" +
+	"\aprogram\x18\x06 \x01(\v2\x13.gamelan.v1.ProgramR\aprogram\x126\n" +
+	"\asecrets\x18\a \x03(\v2\x1c.gamelan.v1.Job.SecretsEntryR\asecrets\x12\x16\n" +
+	"\x06sealed\x18\b \x01(\fR\x06sealed\x12\x16\n" +
+	"\x06digest\x18\t \x01(\fR\x06digest\x12\x1c\n" +
+	"\tsubmitted\x18\n" +
+	" \x01(\x03R\tsubmitted\x12\x14\n" +
+	"\x05owner\x18\v \x01(\x03R\x05owner\x1a:\n" +
+	"\fSecretsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"]\n" +
+	"\aProgram\x12\x1c\n" +
+	"\targuments\x18\x01 \x03(\fR\targuments\x12\x1a\n" +
+	"\bsettings\x18\x02 \x03(\tR\bsettings\x12\x18\n" +
+	"\atimeout\x18\x03 \x01(\x03R\atimeout\"\x95\x01\n" +
+	"\x05Drive\x12!\n" +
+	"\x03job\x18\x01 \x01(\v2\x0f.gamelan.v1.JobR\x03job\x12\x14\n" +
+	"\x05start\x18\x02 \x01(\x03R\x05start\x129\n" +
+	"\vcredentials\x18\x03 \x01(\v2\x17.gamelan.v1.CredentialsR\vcredentials\x12\x18\n" +
+	"\amasters\x18\x04 \x03(\tR\amasters\"\x1a\n" +
 	"\x06JobRef\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\"4\n" +
 	"\x06JobEnd\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x18\n" +
-	"\afailure\x18\x02 \x01(\fR\afailure\"R\n" +
+	"\afailure\x18\x02 \x01(\fR\afailure\"f\n" +
 	"\vJournalPart\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x03R\x05count\x12-\n" +
-	"\aentries\x18\x02 \x01(\v2\x13.gamelan.v1.PayloadR\aentries\"{\n" +
+	"\aentries\x18\x02 \x01(\v2\x13.gamelan.v1.PayloadR\aentries\x12\x12\n" +
+	"\x04size\x18\x03 \x01(\x03R\x04size\"{\n" +
 	"\vStepRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x121\n" +
 	"\ajournal\x18\x02 \x01(\v2\x17.gamelan.v1.JournalPartR\ajournal\x12'\n" +
@@ -2384,7 +2624,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\rImportRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06worker\x18\x02 \x01(\tR\x06worker\x12)\n" +
-	"\x05block\x18\x03 \x01(\v2\x13.gamelan.v1.BlockIDR\x05block\"\x82\x04\n" +
+	"\x05block\x18\x03 \x01(\v2\x13.gamelan.v1.BlockIDR\x05block\"\xd6\x04\n" +
 	"\x05Order\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12*\n" +
 	"\x06launch\x18\x02 \x01(\v2\x10.gamelan.v1.TaskH\x00R\x06launch\x12+\n" +
@@ -2397,7 +2637,9 @@ const file_cluster_proto_rawDesc = "" +
 	"\x04drop\x18\t \x01(\x05H\x00R\x04drop\x12\x16\n" +
 	"\x05close\x18\n" +
 	" \x01(\x04H\x00R\x05close\x12)\n" +
-	"\x05probe\x18\v \x01(\v2\x11.gamelan.v1.ProbeH\x00R\x05probe\x128\n" +
+	"\x05probe\x18\v \x01(\v2\x11.gamelan.v1.ProbeH\x00R\x05probe\x12)\n" +
+	"\x05drive\x18\x1e \x01(\v2\x11.gamelan.v1.DriveH\x00R\x05drive\x12'\n" +
+	"\x04halt\x18\x1f \x01(\v2\x11.gamelan.v1.EmptyH\x00R\x04halt\x128\n" +
 	"\n" +
 	"assignment\x18\f \x01(\v2\x16.gamelan.v1.AssignmentH\x00R\n" +
 	"assignmentB\x06\n" +
@@ -2470,7 +2712,7 @@ func file_cluster_proto_rawDescGZIP() []byte {
 	return file_cluster_proto_rawDescData
 }
 
-var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
+var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
 var file_cluster_proto_goTypes = []any{
 	(*Empty)(nil),           // 0: gamelan.v1.Empty
 	(*Chunk)(nil),           // 1: gamelan.v1.Chunk
@@ -2489,29 +2731,32 @@ var file_cluster_proto_goTypes = []any{
 	(*UnsharedRequest)(nil), // 14: gamelan.v1.UnsharedRequest
 	(*WorkerIDs)(nil),       // 15: gamelan.v1.WorkerIDs
 	(*Job)(nil),             // 16: gamelan.v1.Job
-	(*JobRef)(nil),          // 17: gamelan.v1.JobRef
-	(*JobEnd)(nil),          // 18: gamelan.v1.JobEnd
-	(*JournalPart)(nil),     // 19: gamelan.v1.JournalPart
-	(*StepRequest)(nil),     // 20: gamelan.v1.StepRequest
-	(*StepUpdate)(nil),      // 21: gamelan.v1.StepUpdate
-	(*FetchRequest)(nil),    // 22: gamelan.v1.FetchRequest
-	(*ImportRequest)(nil),   // 23: gamelan.v1.ImportRequest
-	(*Order)(nil),           // 24: gamelan.v1.Order
-	(*Orders)(nil),          // 25: gamelan.v1.Orders
-	(*Welcome)(nil),         // 26: gamelan.v1.Welcome
-	(*Peers)(nil),           // 27: gamelan.v1.Peers
-	(*Credentials)(nil),     // 28: gamelan.v1.Credentials
-	(*Probe)(nil),           // 29: gamelan.v1.Probe
-	(*Assignment)(nil),      // 30: gamelan.v1.Assignment
-	(*Report)(nil),          // 31: gamelan.v1.Report
-	(*Reports)(nil),         // 32: gamelan.v1.Reports
-	(*Answer)(nil),          // 33: gamelan.v1.Answer
-	nil,                     // 34: gamelan.v1.Peers.AddressesEntry
-	(*Span)(nil),            // 35: gamelan.v1.Span
-	(*BlockID)(nil),         // 36: gamelan.v1.BlockID
-	(*Task)(nil),            // 37: gamelan.v1.Task
-	(*Outcome)(nil),         // 38: gamelan.v1.Outcome
-	(*Failure)(nil),         // 39: gamelan.v1.Failure
+	(*Program)(nil),         // 17: gamelan.v1.Program
+	(*Drive)(nil),           // 18: gamelan.v1.Drive
+	(*JobRef)(nil),          // 19: gamelan.v1.JobRef
+	(*JobEnd)(nil),          // 20: gamelan.v1.JobEnd
+	(*JournalPart)(nil),     // 21: gamelan.v1.JournalPart
+	(*StepRequest)(nil),     // 22: gamelan.v1.StepRequest
+	(*StepUpdate)(nil),      // 23: gamelan.v1.StepUpdate
+	(*FetchRequest)(nil),    // 24: gamelan.v1.FetchRequest
+	(*ImportRequest)(nil),   // 25: gamelan.v1.ImportRequest
+	(*Order)(nil),           // 26: gamelan.v1.Order
+	(*Orders)(nil),          // 27: gamelan.v1.Orders
+	(*Welcome)(nil),         // 28: gamelan.v1.Welcome
+	(*Peers)(nil),           // 29: gamelan.v1.Peers
+	(*Credentials)(nil),     // 30: gamelan.v1.Credentials
+	(*Probe)(nil),           // 31: gamelan.v1.Probe
+	(*Assignment)(nil),      // 32: gamelan.v1.Assignment
+	(*Report)(nil),          // 33: gamelan.v1.Report
+	(*Reports)(nil),         // 34: gamelan.v1.Reports
+	(*Answer)(nil),          // 35: gamelan.v1.Answer
+	nil,                     // 36: gamelan.v1.Job.SecretsEntry
+	nil,                     // 37: gamelan.v1.Peers.AddressesEntry
+	(*Span)(nil),            // 38: gamelan.v1.Span
+	(*BlockID)(nil),         // 39: gamelan.v1.BlockID
+	(*Task)(nil),            // 40: gamelan.v1.Task
+	(*Outcome)(nil),         // 41: gamelan.v1.Outcome
+	(*Failure)(nil),         // 42: gamelan.v1.Failure
 }
 var file_cluster_proto_depIdxs = []int32{
 	7,  // 0: gamelan.v1.Identity.replica:type_name -> gamelan.v1.Replica
@@ -2520,63 +2765,69 @@ var file_cluster_proto_depIdxs = []int32{
 	7,  // 3: gamelan.v1.MasterStatus.replica:type_name -> gamelan.v1.Replica
 	11, // 4: gamelan.v1.WorkerStatus.worker:type_name -> gamelan.v1.Worker
 	4,  // 5: gamelan.v1.Job.setup:type_name -> gamelan.v1.Payload
-	4,  // 6: gamelan.v1.JournalPart.entries:type_name -> gamelan.v1.Payload
-	19, // 7: gamelan.v1.StepRequest.journal:type_name -> gamelan.v1.JournalPart
-	4,  // 8: gamelan.v1.StepRequest.step:type_name -> gamelan.v1.Payload
-	4,  // 9: gamelan.v1.StepUpdate.result:type_name -> gamelan.v1.Payload
-	35, // 10: gamelan.v1.FetchRequest.spans:type_name -> gamelan.v1.Span
-	36, // 11: gamelan.v1.ImportRequest.block:type_name -> gamelan.v1.BlockID
-	37, // 12: gamelan.v1.Order.launch:type_name -> gamelan.v1.Task
-	36, // 13: gamelan.v1.Order.abort:type_name -> gamelan.v1.BlockID
-	19, // 14: gamelan.v1.Order.journal:type_name -> gamelan.v1.JournalPart
-	27, // 15: gamelan.v1.Order.peers:type_name -> gamelan.v1.Peers
-	28, // 16: gamelan.v1.Order.credentials:type_name -> gamelan.v1.Credentials
-	26, // 17: gamelan.v1.Order.welcome:type_name -> gamelan.v1.Welcome
-	16, // 18: gamelan.v1.Order.open:type_name -> gamelan.v1.Job
-	29, // 19: gamelan.v1.Order.probe:type_name -> gamelan.v1.Probe
-	30, // 20: gamelan.v1.Order.assignment:type_name -> gamelan.v1.Assignment
-	24, // 21: gamelan.v1.Orders.orders:type_name -> gamelan.v1.Order
-	34, // 22: gamelan.v1.Peers.addresses:type_name -> gamelan.v1.Peers.AddressesEntry
-	4,  // 23: gamelan.v1.Assignment.setup:type_name -> gamelan.v1.Payload
-	28, // 24: gamelan.v1.Assignment.credentials:type_name -> gamelan.v1.Credentials
-	38, // 25: gamelan.v1.Report.ended:type_name -> gamelan.v1.Outcome
-	11, // 26: gamelan.v1.Report.hello:type_name -> gamelan.v1.Worker
-	33, // 27: gamelan.v1.Report.answer:type_name -> gamelan.v1.Answer
-	0,  // 28: gamelan.v1.Report.heartbeat:type_name -> gamelan.v1.Empty
-	0,  // 29: gamelan.v1.Report.attached:type_name -> gamelan.v1.Empty
-	39, // 30: gamelan.v1.Report.failed:type_name -> gamelan.v1.Failure
-	31, // 31: gamelan.v1.Reports.reports:type_name -> gamelan.v1.Report
-	5,  // 32: gamelan.v1.Master.Identify:input_type -> gamelan.v1.IdentifyRequest
-	8,  // 33: gamelan.v1.Master.Status:input_type -> gamelan.v1.StatusRequest
-	14, // 34: gamelan.v1.Master.Unshared:input_type -> gamelan.v1.UnsharedRequest
-	16, // 35: gamelan.v1.Master.OpenJob:input_type -> gamelan.v1.Job
-	20, // 36: gamelan.v1.Master.RunStep:input_type -> gamelan.v1.StepRequest
-	18, // 37: gamelan.v1.Master.CloseJob:input_type -> gamelan.v1.JobEnd
-	17, // 38: gamelan.v1.Master.HoldJob:input_type -> gamelan.v1.JobRef
-	32, // 39: gamelan.v1.Master.Serve:input_type -> gamelan.v1.Reports
-	2,  // 40: gamelan.v1.Blobs.Has:input_type -> gamelan.v1.BlobRef
-	1,  // 41: gamelan.v1.Blobs.Put:input_type -> gamelan.v1.Chunk
-	2,  // 42: gamelan.v1.Blobs.Get:input_type -> gamelan.v1.BlobRef
-	22, // 43: gamelan.v1.Shuffle.Fetch:input_type -> gamelan.v1.FetchRequest
-	1,  // 44: gamelan.v1.Shuffle.Import:input_type -> gamelan.v1.Chunk
-	6,  // 45: gamelan.v1.Master.Identify:output_type -> gamelan.v1.Identity
-	9,  // 46: gamelan.v1.Master.Status:output_type -> gamelan.v1.ClusterStatus
-	15, // 47: gamelan.v1.Master.Unshared:output_type -> gamelan.v1.WorkerIDs
-	0,  // 48: gamelan.v1.Master.OpenJob:output_type -> gamelan.v1.Empty
-	21, // 49: gamelan.v1.Master.RunStep:output_type -> gamelan.v1.StepUpdate
-	0,  // 50: gamelan.v1.Master.CloseJob:output_type -> gamelan.v1.Empty
-	0,  // 51: gamelan.v1.Master.HoldJob:output_type -> gamelan.v1.Empty
-	25, // 52: gamelan.v1.Master.Serve:output_type -> gamelan.v1.Orders
-	3,  // 53: gamelan.v1.Blobs.Has:output_type -> gamelan.v1.Presence
-	2,  // 54: gamelan.v1.Blobs.Put:output_type -> gamelan.v1.BlobRef
-	1,  // 55: gamelan.v1.Blobs.Get:output_type -> gamelan.v1.Chunk
-	1,  // 56: gamelan.v1.Shuffle.Fetch:output_type -> gamelan.v1.Chunk
-	0,  // 57: gamelan.v1.Shuffle.Import:output_type -> gamelan.v1.Empty
-	45, // [45:58] is the sub-list for method output_type
-	32, // [32:45] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	17, // 6: gamelan.v1.Job.program:type_name -> gamelan.v1.Program
+	36, // 7: gamelan.v1.Job.secrets:type_name -> gamelan.v1.Job.SecretsEntry
+	16, // 8: gamelan.v1.Drive.job:type_name -> gamelan.v1.Job
+	30, // 9: gamelan.v1.Drive.credentials:type_name -> gamelan.v1.Credentials
+	4,  // 10: gamelan.v1.JournalPart.entries:type_name -> gamelan.v1.Payload
+	21, // 11: gamelan.v1.StepRequest.journal:type_name -> gamelan.v1.JournalPart
+	4,  // 12: gamelan.v1.StepRequest.step:type_name -> gamelan.v1.Payload
+	4,  // 13: gamelan.v1.StepUpdate.result:type_name -> gamelan.v1.Payload
+	38, // 14: gamelan.v1.FetchRequest.spans:type_name -> gamelan.v1.Span
+	39, // 15: gamelan.v1.ImportRequest.block:type_name -> gamelan.v1.BlockID
+	40, // 16: gamelan.v1.Order.launch:type_name -> gamelan.v1.Task
+	39, // 17: gamelan.v1.Order.abort:type_name -> gamelan.v1.BlockID
+	21, // 18: gamelan.v1.Order.journal:type_name -> gamelan.v1.JournalPart
+	29, // 19: gamelan.v1.Order.peers:type_name -> gamelan.v1.Peers
+	30, // 20: gamelan.v1.Order.credentials:type_name -> gamelan.v1.Credentials
+	28, // 21: gamelan.v1.Order.welcome:type_name -> gamelan.v1.Welcome
+	16, // 22: gamelan.v1.Order.open:type_name -> gamelan.v1.Job
+	31, // 23: gamelan.v1.Order.probe:type_name -> gamelan.v1.Probe
+	18, // 24: gamelan.v1.Order.drive:type_name -> gamelan.v1.Drive
+	0,  // 25: gamelan.v1.Order.halt:type_name -> gamelan.v1.Empty
+	32, // 26: gamelan.v1.Order.assignment:type_name -> gamelan.v1.Assignment
+	26, // 27: gamelan.v1.Orders.orders:type_name -> gamelan.v1.Order
+	37, // 28: gamelan.v1.Peers.addresses:type_name -> gamelan.v1.Peers.AddressesEntry
+	4,  // 29: gamelan.v1.Assignment.setup:type_name -> gamelan.v1.Payload
+	30, // 30: gamelan.v1.Assignment.credentials:type_name -> gamelan.v1.Credentials
+	41, // 31: gamelan.v1.Report.ended:type_name -> gamelan.v1.Outcome
+	11, // 32: gamelan.v1.Report.hello:type_name -> gamelan.v1.Worker
+	35, // 33: gamelan.v1.Report.answer:type_name -> gamelan.v1.Answer
+	0,  // 34: gamelan.v1.Report.heartbeat:type_name -> gamelan.v1.Empty
+	0,  // 35: gamelan.v1.Report.attached:type_name -> gamelan.v1.Empty
+	42, // 36: gamelan.v1.Report.failed:type_name -> gamelan.v1.Failure
+	33, // 37: gamelan.v1.Reports.reports:type_name -> gamelan.v1.Report
+	5,  // 38: gamelan.v1.Master.Identify:input_type -> gamelan.v1.IdentifyRequest
+	8,  // 39: gamelan.v1.Master.Status:input_type -> gamelan.v1.StatusRequest
+	14, // 40: gamelan.v1.Master.Unshared:input_type -> gamelan.v1.UnsharedRequest
+	16, // 41: gamelan.v1.Master.OpenJob:input_type -> gamelan.v1.Job
+	22, // 42: gamelan.v1.Master.RunStep:input_type -> gamelan.v1.StepRequest
+	20, // 43: gamelan.v1.Master.CloseJob:input_type -> gamelan.v1.JobEnd
+	19, // 44: gamelan.v1.Master.HoldJob:input_type -> gamelan.v1.JobRef
+	34, // 45: gamelan.v1.Master.Serve:input_type -> gamelan.v1.Reports
+	2,  // 46: gamelan.v1.Blobs.Has:input_type -> gamelan.v1.BlobRef
+	1,  // 47: gamelan.v1.Blobs.Put:input_type -> gamelan.v1.Chunk
+	2,  // 48: gamelan.v1.Blobs.Get:input_type -> gamelan.v1.BlobRef
+	24, // 49: gamelan.v1.Shuffle.Fetch:input_type -> gamelan.v1.FetchRequest
+	1,  // 50: gamelan.v1.Shuffle.Import:input_type -> gamelan.v1.Chunk
+	6,  // 51: gamelan.v1.Master.Identify:output_type -> gamelan.v1.Identity
+	9,  // 52: gamelan.v1.Master.Status:output_type -> gamelan.v1.ClusterStatus
+	15, // 53: gamelan.v1.Master.Unshared:output_type -> gamelan.v1.WorkerIDs
+	0,  // 54: gamelan.v1.Master.OpenJob:output_type -> gamelan.v1.Empty
+	23, // 55: gamelan.v1.Master.RunStep:output_type -> gamelan.v1.StepUpdate
+	0,  // 56: gamelan.v1.Master.CloseJob:output_type -> gamelan.v1.Empty
+	0,  // 57: gamelan.v1.Master.HoldJob:output_type -> gamelan.v1.Empty
+	27, // 58: gamelan.v1.Master.Serve:output_type -> gamelan.v1.Orders
+	3,  // 59: gamelan.v1.Blobs.Has:output_type -> gamelan.v1.Presence
+	2,  // 60: gamelan.v1.Blobs.Put:output_type -> gamelan.v1.BlobRef
+	1,  // 61: gamelan.v1.Blobs.Get:output_type -> gamelan.v1.Chunk
+	1,  // 62: gamelan.v1.Shuffle.Fetch:output_type -> gamelan.v1.Chunk
+	0,  // 63: gamelan.v1.Shuffle.Import:output_type -> gamelan.v1.Empty
+	51, // [51:64] is the sub-list for method output_type
+	38, // [38:51] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_cluster_proto_init() }
@@ -2585,7 +2836,7 @@ func file_cluster_proto_init() {
 		return
 	}
 	file_plan_proto_init()
-	file_cluster_proto_msgTypes[24].OneofWrappers = []any{
+	file_cluster_proto_msgTypes[26].OneofWrappers = []any{
 		(*Order_Launch)(nil),
 		(*Order_Abort)(nil),
 		(*Order_Journal)(nil),
@@ -2596,9 +2847,11 @@ func file_cluster_proto_init() {
 		(*Order_Drop)(nil),
 		(*Order_Close)(nil),
 		(*Order_Probe)(nil),
+		(*Order_Drive)(nil),
+		(*Order_Halt)(nil),
 		(*Order_Assignment)(nil),
 	}
-	file_cluster_proto_msgTypes[31].OneofWrappers = []any{
+	file_cluster_proto_msgTypes[33].OneofWrappers = []any{
 		(*Report_Ended)(nil),
 		(*Report_Hello)(nil),
 		(*Report_Answer)(nil),
@@ -2612,7 +2865,7 @@ func file_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_cluster_proto_rawDesc), len(file_cluster_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   35,
+			NumMessages:   38,
 			NumExtensions: 0,
 			NumServices:   3,
 		},

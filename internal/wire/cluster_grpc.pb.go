@@ -46,7 +46,8 @@ type MasterClient interface {
 	OpenJob(ctx context.Context, in *Job, opts ...grpc.CallOption) (*Empty, error)
 	RunStep(ctx context.Context, in *StepRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StepUpdate], error)
 	CloseJob(ctx context.Context, in *JobEnd, opts ...grpc.CallOption) (*Empty, error)
-	// HoldJob lasts as long as the job. One that nobody holds is soon closed.
+	// HoldJob lasts as long as the job is the caller's, and its error says why
+	// that ended. An attached job that nobody holds is soon closed.
 	HoldJob(ctx context.Context, in *JobRef, opts ...grpc.CallOption) (*Empty, error)
 	// Serve is a worker's session. Its first report is a hello. It ends with
 	// ABORTED if that incarnation is lost.
@@ -168,7 +169,8 @@ type MasterServer interface {
 	OpenJob(context.Context, *Job) (*Empty, error)
 	RunStep(*StepRequest, grpc.ServerStreamingServer[StepUpdate]) error
 	CloseJob(context.Context, *JobEnd) (*Empty, error)
-	// HoldJob lasts as long as the job. One that nobody holds is soon closed.
+	// HoldJob lasts as long as the job is the caller's, and its error says why
+	// that ended. An attached job that nobody holds is soon closed.
 	HoldJob(context.Context, *JobRef) (*Empty, error)
 	// Serve is a worker's session. Its first report is a hello. It ends with
 	// ABORTED if that incarnation is lost.

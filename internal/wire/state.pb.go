@@ -96,6 +96,9 @@ type Change struct {
 	//	*Change_Answered
 	//	*Change_Closed
 	//	*Change_Began
+	//	*Change_Recorded
+	//	*Change_TakenOver
+	//	*Change_Driven
 	//	*Change_Draining
 	Kind          isChange_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
@@ -193,7 +196,7 @@ func (x *Change) GetAnswered() *JobPayload {
 	return nil
 }
 
-func (x *Change) GetClosed() *JobEnd {
+func (x *Change) GetClosed() *EndedJob {
 	if x != nil {
 		if x, ok := x.Kind.(*Change_Closed); ok {
 			return x.Closed
@@ -206,6 +209,33 @@ func (x *Change) GetBegan() *Empty {
 	if x != nil {
 		if x, ok := x.Kind.(*Change_Began); ok {
 			return x.Began
+		}
+	}
+	return nil
+}
+
+func (x *Change) GetRecorded() *Recording {
+	if x != nil {
+		if x, ok := x.Kind.(*Change_Recorded); ok {
+			return x.Recorded
+		}
+	}
+	return nil
+}
+
+func (x *Change) GetTakenOver() *Takeover {
+	if x != nil {
+		if x, ok := x.Kind.(*Change_TakenOver); ok {
+			return x.TakenOver
+		}
+	}
+	return nil
+}
+
+func (x *Change) GetDriven() *Driven {
+	if x != nil {
+		if x, ok := x.Kind.(*Change_Driven); ok {
+			return x.Driven
 		}
 	}
 	return nil
@@ -249,11 +279,23 @@ type Change_Answered struct {
 }
 
 type Change_Closed struct {
-	Closed *JobEnd `protobuf:"bytes,7,opt,name=closed,proto3,oneof"`
+	Closed *EndedJob `protobuf:"bytes,7,opt,name=closed,proto3,oneof"`
 }
 
 type Change_Began struct {
 	Began *Empty `protobuf:"bytes,8,opt,name=began,proto3,oneof"` // the next epoch, by a new leader
+}
+
+type Change_Recorded struct {
+	Recorded *Recording `protobuf:"bytes,9,opt,name=recorded,proto3,oneof"`
+}
+
+type Change_TakenOver struct {
+	TakenOver *Takeover `protobuf:"bytes,10,opt,name=taken_over,json=takenOver,proto3,oneof"`
+}
+
+type Change_Driven struct {
+	Driven *Driven `protobuf:"bytes,11,opt,name=driven,proto3,oneof"`
 }
 
 type Change_Draining struct {
@@ -276,7 +318,134 @@ func (*Change_Closed) isChange_Kind() {}
 
 func (*Change_Began) isChange_Kind() {}
 
+func (*Change_Recorded) isChange_Kind() {}
+
+func (*Change_TakenOver) isChange_Kind() {}
+
+func (*Change_Driven) isChange_Kind() {}
+
 func (*Change_Draining) isChange_Kind() {}
+
+// Driven replaces a driver's state, and adds text to its job's log.
+type Driven struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	State         *DriverState           `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
+	Text          []byte                 `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Driven) Reset() {
+	*x = Driven{}
+	mi := &file_state_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Driven) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Driven) ProtoMessage() {}
+
+func (x *Driven) ProtoReflect() protoreflect.Message {
+	mi := &file_state_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Driven.ProtoReflect.Descriptor instead.
+func (*Driven) Descriptor() ([]byte, []int) {
+	return file_state_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Driven) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *Driven) GetState() *DriverState {
+	if x != nil {
+		return x.State
+	}
+	return nil
+}
+
+func (x *Driven) GetText() []byte {
+	if x != nil {
+		return x.Text
+	}
+	return nil
+}
+
+type EndedJob struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Info          *JobInfo               `protobuf:"bytes,1,opt,name=info,proto3" json:"info,omitempty"`
+	Digest        []byte                 `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
+	Log           *Payload               `protobuf:"bytes,3,opt,name=log,proto3" json:"log,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EndedJob) Reset() {
+	*x = EndedJob{}
+	mi := &file_state_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EndedJob) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EndedJob) ProtoMessage() {}
+
+func (x *EndedJob) ProtoReflect() protoreflect.Message {
+	mi := &file_state_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EndedJob.ProtoReflect.Descriptor instead.
+func (*EndedJob) Descriptor() ([]byte, []int) {
+	return file_state_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *EndedJob) GetInfo() *JobInfo {
+	if x != nil {
+		return x.Info
+	}
+	return nil
+}
+
+func (x *EndedJob) GetDigest() []byte {
+	if x != nil {
+		return x.Digest
+	}
+	return nil
+}
+
+func (x *EndedJob) GetLog() *Payload {
+	if x != nil {
+		return x.Log
+	}
+	return nil
+}
 
 type JobPayload struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -288,7 +457,7 @@ type JobPayload struct {
 
 func (x *JobPayload) Reset() {
 	*x = JobPayload{}
-	mi := &file_state_proto_msgTypes[2]
+	mi := &file_state_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -300,7 +469,7 @@ func (x *JobPayload) String() string {
 func (*JobPayload) ProtoMessage() {}
 
 func (x *JobPayload) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[2]
+	mi := &file_state_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -313,7 +482,7 @@ func (x *JobPayload) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobPayload.ProtoReflect.Descriptor instead.
 func (*JobPayload) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{2}
+	return file_state_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *JobPayload) GetJob() string {
@@ -343,7 +512,7 @@ type Decision struct {
 
 func (x *Decision) Reset() {
 	*x = Decision{}
-	mi := &file_state_proto_msgTypes[3]
+	mi := &file_state_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -355,7 +524,7 @@ func (x *Decision) String() string {
 func (*Decision) ProtoMessage() {}
 
 func (x *Decision) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[3]
+	mi := &file_state_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -368,7 +537,7 @@ func (x *Decision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decision.ProtoReflect.Descriptor instead.
 func (*Decision) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{3}
+	return file_state_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Decision) GetKind() isDecision_Kind {
@@ -421,7 +590,7 @@ type Decisions struct {
 
 func (x *Decisions) Reset() {
 	*x = Decisions{}
-	mi := &file_state_proto_msgTypes[4]
+	mi := &file_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -433,7 +602,7 @@ func (x *Decisions) String() string {
 func (*Decisions) ProtoMessage() {}
 
 func (x *Decisions) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[4]
+	mi := &file_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -446,7 +615,7 @@ func (x *Decisions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decisions.ProtoReflect.Descriptor instead.
 func (*Decisions) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{4}
+	return file_state_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Decisions) GetDecisions() []*Decision {
@@ -461,7 +630,7 @@ type State struct {
 	Version       uint32                   `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
 	Workers       map[string]*WorkerStatus `protobuf:"bytes,2,rep,name=workers,proto3" json:"workers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"` // the last incarnation of each name
 	Jobs          map[string]*JobState     `protobuf:"bytes,3,rep,name=jobs,proto3" json:"jobs,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`       // the open ones
-	Ended         []*JobEnd                `protobuf:"bytes,4,rep,name=ended,proto3" json:"ended,omitempty"`                                                                               // the most recent, oldest first
+	Ended         []*EndedJob              `protobuf:"bytes,4,rep,name=ended,proto3" json:"ended,omitempty"`                                                                               // the most recent, oldest first
 	Epoch         uint32                   `protobuf:"varint,5,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	AppliedIndex  uint64                   `protobuf:"varint,20,opt,name=applied_index,json=appliedIndex,proto3" json:"applied_index,omitempty"` // of the last command
 	unknownFields protoimpl.UnknownFields
@@ -470,7 +639,7 @@ type State struct {
 
 func (x *State) Reset() {
 	*x = State{}
-	mi := &file_state_proto_msgTypes[5]
+	mi := &file_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -482,7 +651,7 @@ func (x *State) String() string {
 func (*State) ProtoMessage() {}
 
 func (x *State) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[5]
+	mi := &file_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -495,7 +664,7 @@ func (x *State) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use State.ProtoReflect.Descriptor instead.
 func (*State) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{5}
+	return file_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *State) GetVersion() uint32 {
@@ -519,7 +688,7 @@ func (x *State) GetJobs() map[string]*JobState {
 	return nil
 }
 
-func (x *State) GetEnded() []*JobEnd {
+func (x *State) GetEnded() []*EndedJob {
 	if x != nil {
 		return x.Ended
 	}
@@ -545,13 +714,15 @@ type JobState struct {
 	Job           *Job                   `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	History       []*JobRecord           `protobuf:"bytes,2,rep,name=history,proto3" json:"history,omitempty"`
 	Result        *Payload               `protobuf:"bytes,3,opt,name=result,proto3" json:"result,omitempty"` // of the last step, unless that is open
+	Driver        *DriverState           `protobuf:"bytes,4,opt,name=driver,proto3" json:"driver,omitempty"`
+	Log           []byte                 `protobuf:"bytes,5,opt,name=log,proto3" json:"log,omitempty"` // the end of it
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *JobState) Reset() {
 	*x = JobState{}
-	mi := &file_state_proto_msgTypes[6]
+	mi := &file_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -563,7 +734,7 @@ func (x *JobState) String() string {
 func (*JobState) ProtoMessage() {}
 
 func (x *JobState) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[6]
+	mi := &file_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -576,7 +747,7 @@ func (x *JobState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobState.ProtoReflect.Descriptor instead.
 func (*JobState) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{6}
+	return file_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *JobState) GetJob() *Job {
@@ -600,12 +771,28 @@ func (x *JobState) GetResult() *Payload {
 	return nil
 }
 
+func (x *JobState) GetDriver() *DriverState {
+	if x != nil {
+		return x.Driver
+	}
+	return nil
+}
+
+func (x *JobState) GetLog() []byte {
+	if x != nil {
+		return x.Log
+	}
+	return nil
+}
+
 type JobRecord struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Kind:
 	//
 	//	*JobRecord_Submitted
 	//	*JobRecord_Decided
+	//	*JobRecord_Recorded
+	//	*JobRecord_TakenOver
 	Kind          isJobRecord_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -613,7 +800,7 @@ type JobRecord struct {
 
 func (x *JobRecord) Reset() {
 	*x = JobRecord{}
-	mi := &file_state_proto_msgTypes[7]
+	mi := &file_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -625,7 +812,7 @@ func (x *JobRecord) String() string {
 func (*JobRecord) ProtoMessage() {}
 
 func (x *JobRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[7]
+	mi := &file_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -638,7 +825,7 @@ func (x *JobRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobRecord.ProtoReflect.Descriptor instead.
 func (*JobRecord) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{7}
+	return file_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *JobRecord) GetKind() isJobRecord_Kind {
@@ -666,6 +853,24 @@ func (x *JobRecord) GetDecided() *Payload {
 	return nil
 }
 
+func (x *JobRecord) GetRecorded() *JournalPart {
+	if x != nil {
+		if x, ok := x.Kind.(*JobRecord_Recorded); ok {
+			return x.Recorded
+		}
+	}
+	return nil
+}
+
+func (x *JobRecord) GetTakenOver() *Takeover {
+	if x != nil {
+		if x, ok := x.Kind.(*JobRecord_TakenOver); ok {
+			return x.TakenOver
+		}
+	}
+	return nil
+}
+
 type isJobRecord_Kind interface {
 	isJobRecord_Kind()
 }
@@ -678,9 +883,21 @@ type JobRecord_Decided struct {
 	Decided *Payload `protobuf:"bytes,2,opt,name=decided,proto3,oneof"`
 }
 
+type JobRecord_Recorded struct {
+	Recorded *JournalPart `protobuf:"bytes,3,opt,name=recorded,proto3,oneof"`
+}
+
+type JobRecord_TakenOver struct {
+	TakenOver *Takeover `protobuf:"bytes,4,opt,name=taken_over,json=takenOver,proto3,oneof"`
+}
+
 func (*JobRecord_Submitted) isJobRecord_Kind() {}
 
 func (*JobRecord_Decided) isJobRecord_Kind() {}
+
+func (*JobRecord_Recorded) isJobRecord_Kind() {}
+
+func (*JobRecord_TakenOver) isJobRecord_Kind() {}
 
 var File_state_proto protoreflect.FileDescriptor
 
@@ -688,22 +905,36 @@ const file_state_proto_rawDesc = "" +
 	"\n" +
 	"\vstate.proto\x12\n" +
 	"gamelan.v1\x1a\rcluster.proto\x1a\n" +
+	"jobs.proto\x1a\n" +
 	"plan.proto\"g\n" +
 	"\aCommand\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12,\n" +
-	"\achanges\x18\x03 \x03(\v2\x12.gamelan.v1.ChangeR\achanges\"\xaf\x03\n" +
+	"\achanges\x18\x03 \x03(\v2\x12.gamelan.v1.ChangeR\achanges\"\xcb\x04\n" +
 	"\x06Change\x12,\n" +
 	"\x06joined\x18\x01 \x01(\v2\x12.gamelan.v1.WorkerH\x00R\x06joined\x12\x14\n" +
 	"\x04lost\x18\x02 \x01(\tH\x00R\x04lost\x12)\n" +
 	"\x06opened\x18\x03 \x01(\v2\x0f.gamelan.v1.JobH\x00R\x06opened\x127\n" +
 	"\tsubmitted\x18\x04 \x01(\v2\x17.gamelan.v1.StepRequestH\x00R\tsubmitted\x122\n" +
 	"\adecided\x18\x05 \x01(\v2\x16.gamelan.v1.JobPayloadH\x00R\adecided\x124\n" +
-	"\banswered\x18\x06 \x01(\v2\x16.gamelan.v1.JobPayloadH\x00R\banswered\x12,\n" +
-	"\x06closed\x18\a \x01(\v2\x12.gamelan.v1.JobEndH\x00R\x06closed\x12)\n" +
-	"\x05began\x18\b \x01(\v2\x11.gamelan.v1.EmptyH\x00R\x05began\x122\n" +
+	"\banswered\x18\x06 \x01(\v2\x16.gamelan.v1.JobPayloadH\x00R\banswered\x12.\n" +
+	"\x06closed\x18\a \x01(\v2\x14.gamelan.v1.EndedJobH\x00R\x06closed\x12)\n" +
+	"\x05began\x18\b \x01(\v2\x11.gamelan.v1.EmptyH\x00R\x05began\x123\n" +
+	"\brecorded\x18\t \x01(\v2\x15.gamelan.v1.RecordingH\x00R\brecorded\x125\n" +
+	"\n" +
+	"taken_over\x18\n" +
+	" \x01(\v2\x14.gamelan.v1.TakeoverH\x00R\ttakenOver\x12,\n" +
+	"\x06driven\x18\v \x01(\v2\x12.gamelan.v1.DrivenH\x00R\x06driven\x122\n" +
 	"\bdraining\x18\x14 \x01(\v2\x14.gamelan.v1.DrainingH\x00R\bdrainingB\x06\n" +
-	"\x04kind\"M\n" +
+	"\x04kind\"]\n" +
+	"\x06Driven\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x12-\n" +
+	"\x05state\x18\x02 \x01(\v2\x17.gamelan.v1.DriverStateR\x05state\x12\x12\n" +
+	"\x04text\x18\x03 \x01(\fR\x04text\"r\n" +
+	"\bEndedJob\x12'\n" +
+	"\x04info\x18\x01 \x01(\v2\x13.gamelan.v1.JobInfoR\x04info\x12\x16\n" +
+	"\x06digest\x18\x02 \x01(\fR\x06digest\x12%\n" +
+	"\x03log\x18\x03 \x01(\v2\x13.gamelan.v1.PayloadR\x03log\"M\n" +
 	"\n" +
 	"JobPayload\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12-\n" +
@@ -713,12 +944,12 @@ const file_state_proto_rawDesc = "" +
 	"\adiscard\x18\x02 \x01(\v2\x13.gamelan.v1.BlockIDH\x00R\adiscardB\x06\n" +
 	"\x04kind\"?\n" +
 	"\tDecisions\x122\n" +
-	"\tdecisions\x18\x01 \x03(\v2\x14.gamelan.v1.DecisionR\tdecisions\"\x96\x03\n" +
+	"\tdecisions\x18\x01 \x03(\v2\x14.gamelan.v1.DecisionR\tdecisions\"\x98\x03\n" +
 	"\x05State\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x128\n" +
 	"\aworkers\x18\x02 \x03(\v2\x1e.gamelan.v1.State.WorkersEntryR\aworkers\x12/\n" +
-	"\x04jobs\x18\x03 \x03(\v2\x1b.gamelan.v1.State.JobsEntryR\x04jobs\x12(\n" +
-	"\x05ended\x18\x04 \x03(\v2\x12.gamelan.v1.JobEndR\x05ended\x12\x14\n" +
+	"\x04jobs\x18\x03 \x03(\v2\x1b.gamelan.v1.State.JobsEntryR\x04jobs\x12*\n" +
+	"\x05ended\x18\x04 \x03(\v2\x14.gamelan.v1.EndedJobR\x05ended\x12\x14\n" +
 	"\x05epoch\x18\x05 \x01(\rR\x05epoch\x12#\n" +
 	"\rapplied_index\x18\x14 \x01(\x04R\fappliedIndex\x1aT\n" +
 	"\fWorkersEntry\x12\x10\n" +
@@ -726,14 +957,19 @@ const file_state_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x18.gamelan.v1.WorkerStatusR\x05value:\x028\x01\x1aM\n" +
 	"\tJobsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
-	"\x05value\x18\x02 \x01(\v2\x14.gamelan.v1.JobStateR\x05value:\x028\x01\"\x8b\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x14.gamelan.v1.JobStateR\x05value:\x028\x01\"\xce\x01\n" +
 	"\bJobState\x12!\n" +
 	"\x03job\x18\x01 \x01(\v2\x0f.gamelan.v1.JobR\x03job\x12/\n" +
 	"\ahistory\x18\x02 \x03(\v2\x15.gamelan.v1.JobRecordR\ahistory\x12+\n" +
-	"\x06result\x18\x03 \x01(\v2\x13.gamelan.v1.PayloadR\x06result\"}\n" +
+	"\x06result\x18\x03 \x01(\v2\x13.gamelan.v1.PayloadR\x06result\x12/\n" +
+	"\x06driver\x18\x04 \x01(\v2\x17.gamelan.v1.DriverStateR\x06driver\x12\x10\n" +
+	"\x03log\x18\x05 \x01(\fR\x03log\"\xeb\x01\n" +
 	"\tJobRecord\x127\n" +
 	"\tsubmitted\x18\x01 \x01(\v2\x17.gamelan.v1.StepRequestH\x00R\tsubmitted\x12/\n" +
-	"\adecided\x18\x02 \x01(\v2\x13.gamelan.v1.PayloadH\x00R\adecidedB\x06\n" +
+	"\adecided\x18\x02 \x01(\v2\x13.gamelan.v1.PayloadH\x00R\adecided\x125\n" +
+	"\brecorded\x18\x03 \x01(\v2\x17.gamelan.v1.JournalPartH\x00R\brecorded\x125\n" +
+	"\n" +
+	"taken_over\x18\x04 \x01(\v2\x14.gamelan.v1.TakeoverH\x00R\ttakenOverB\x06\n" +
 	"\x04kindB3Z1github.com/gamelan-dataflow/gamelan/internal/wireb\x06proto3"
 
 var (
@@ -748,58 +984,73 @@ func file_state_proto_rawDescGZIP() []byte {
 	return file_state_proto_rawDescData
 }
 
-var file_state_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_state_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_state_proto_goTypes = []any{
 	(*Command)(nil),      // 0: gamelan.v1.Command
 	(*Change)(nil),       // 1: gamelan.v1.Change
-	(*JobPayload)(nil),   // 2: gamelan.v1.JobPayload
-	(*Decision)(nil),     // 3: gamelan.v1.Decision
-	(*Decisions)(nil),    // 4: gamelan.v1.Decisions
-	(*State)(nil),        // 5: gamelan.v1.State
-	(*JobState)(nil),     // 6: gamelan.v1.JobState
-	(*JobRecord)(nil),    // 7: gamelan.v1.JobRecord
-	nil,                  // 8: gamelan.v1.State.WorkersEntry
-	nil,                  // 9: gamelan.v1.State.JobsEntry
-	(*Worker)(nil),       // 10: gamelan.v1.Worker
-	(*Job)(nil),          // 11: gamelan.v1.Job
-	(*StepRequest)(nil),  // 12: gamelan.v1.StepRequest
-	(*JobEnd)(nil),       // 13: gamelan.v1.JobEnd
-	(*Empty)(nil),        // 14: gamelan.v1.Empty
-	(*Draining)(nil),     // 15: gamelan.v1.Draining
-	(*Payload)(nil),      // 16: gamelan.v1.Payload
-	(*Outcome)(nil),      // 17: gamelan.v1.Outcome
-	(*BlockID)(nil),      // 18: gamelan.v1.BlockID
-	(*WorkerStatus)(nil), // 19: gamelan.v1.WorkerStatus
+	(*Driven)(nil),       // 2: gamelan.v1.Driven
+	(*EndedJob)(nil),     // 3: gamelan.v1.EndedJob
+	(*JobPayload)(nil),   // 4: gamelan.v1.JobPayload
+	(*Decision)(nil),     // 5: gamelan.v1.Decision
+	(*Decisions)(nil),    // 6: gamelan.v1.Decisions
+	(*State)(nil),        // 7: gamelan.v1.State
+	(*JobState)(nil),     // 8: gamelan.v1.JobState
+	(*JobRecord)(nil),    // 9: gamelan.v1.JobRecord
+	nil,                  // 10: gamelan.v1.State.WorkersEntry
+	nil,                  // 11: gamelan.v1.State.JobsEntry
+	(*Worker)(nil),       // 12: gamelan.v1.Worker
+	(*Job)(nil),          // 13: gamelan.v1.Job
+	(*StepRequest)(nil),  // 14: gamelan.v1.StepRequest
+	(*Empty)(nil),        // 15: gamelan.v1.Empty
+	(*Recording)(nil),    // 16: gamelan.v1.Recording
+	(*Takeover)(nil),     // 17: gamelan.v1.Takeover
+	(*Draining)(nil),     // 18: gamelan.v1.Draining
+	(*DriverState)(nil),  // 19: gamelan.v1.DriverState
+	(*JobInfo)(nil),      // 20: gamelan.v1.JobInfo
+	(*Payload)(nil),      // 21: gamelan.v1.Payload
+	(*Outcome)(nil),      // 22: gamelan.v1.Outcome
+	(*BlockID)(nil),      // 23: gamelan.v1.BlockID
+	(*JournalPart)(nil),  // 24: gamelan.v1.JournalPart
+	(*WorkerStatus)(nil), // 25: gamelan.v1.WorkerStatus
 }
 var file_state_proto_depIdxs = []int32{
 	1,  // 0: gamelan.v1.Command.changes:type_name -> gamelan.v1.Change
-	10, // 1: gamelan.v1.Change.joined:type_name -> gamelan.v1.Worker
-	11, // 2: gamelan.v1.Change.opened:type_name -> gamelan.v1.Job
-	12, // 3: gamelan.v1.Change.submitted:type_name -> gamelan.v1.StepRequest
-	2,  // 4: gamelan.v1.Change.decided:type_name -> gamelan.v1.JobPayload
-	2,  // 5: gamelan.v1.Change.answered:type_name -> gamelan.v1.JobPayload
-	13, // 6: gamelan.v1.Change.closed:type_name -> gamelan.v1.JobEnd
-	14, // 7: gamelan.v1.Change.began:type_name -> gamelan.v1.Empty
-	15, // 8: gamelan.v1.Change.draining:type_name -> gamelan.v1.Draining
-	16, // 9: gamelan.v1.JobPayload.payload:type_name -> gamelan.v1.Payload
-	17, // 10: gamelan.v1.Decision.keep:type_name -> gamelan.v1.Outcome
-	18, // 11: gamelan.v1.Decision.discard:type_name -> gamelan.v1.BlockID
-	3,  // 12: gamelan.v1.Decisions.decisions:type_name -> gamelan.v1.Decision
-	8,  // 13: gamelan.v1.State.workers:type_name -> gamelan.v1.State.WorkersEntry
-	9,  // 14: gamelan.v1.State.jobs:type_name -> gamelan.v1.State.JobsEntry
-	13, // 15: gamelan.v1.State.ended:type_name -> gamelan.v1.JobEnd
-	11, // 16: gamelan.v1.JobState.job:type_name -> gamelan.v1.Job
-	7,  // 17: gamelan.v1.JobState.history:type_name -> gamelan.v1.JobRecord
-	16, // 18: gamelan.v1.JobState.result:type_name -> gamelan.v1.Payload
-	12, // 19: gamelan.v1.JobRecord.submitted:type_name -> gamelan.v1.StepRequest
-	16, // 20: gamelan.v1.JobRecord.decided:type_name -> gamelan.v1.Payload
-	19, // 21: gamelan.v1.State.WorkersEntry.value:type_name -> gamelan.v1.WorkerStatus
-	6,  // 22: gamelan.v1.State.JobsEntry.value:type_name -> gamelan.v1.JobState
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	12, // 1: gamelan.v1.Change.joined:type_name -> gamelan.v1.Worker
+	13, // 2: gamelan.v1.Change.opened:type_name -> gamelan.v1.Job
+	14, // 3: gamelan.v1.Change.submitted:type_name -> gamelan.v1.StepRequest
+	4,  // 4: gamelan.v1.Change.decided:type_name -> gamelan.v1.JobPayload
+	4,  // 5: gamelan.v1.Change.answered:type_name -> gamelan.v1.JobPayload
+	3,  // 6: gamelan.v1.Change.closed:type_name -> gamelan.v1.EndedJob
+	15, // 7: gamelan.v1.Change.began:type_name -> gamelan.v1.Empty
+	16, // 8: gamelan.v1.Change.recorded:type_name -> gamelan.v1.Recording
+	17, // 9: gamelan.v1.Change.taken_over:type_name -> gamelan.v1.Takeover
+	2,  // 10: gamelan.v1.Change.driven:type_name -> gamelan.v1.Driven
+	18, // 11: gamelan.v1.Change.draining:type_name -> gamelan.v1.Draining
+	19, // 12: gamelan.v1.Driven.state:type_name -> gamelan.v1.DriverState
+	20, // 13: gamelan.v1.EndedJob.info:type_name -> gamelan.v1.JobInfo
+	21, // 14: gamelan.v1.EndedJob.log:type_name -> gamelan.v1.Payload
+	21, // 15: gamelan.v1.JobPayload.payload:type_name -> gamelan.v1.Payload
+	22, // 16: gamelan.v1.Decision.keep:type_name -> gamelan.v1.Outcome
+	23, // 17: gamelan.v1.Decision.discard:type_name -> gamelan.v1.BlockID
+	5,  // 18: gamelan.v1.Decisions.decisions:type_name -> gamelan.v1.Decision
+	10, // 19: gamelan.v1.State.workers:type_name -> gamelan.v1.State.WorkersEntry
+	11, // 20: gamelan.v1.State.jobs:type_name -> gamelan.v1.State.JobsEntry
+	3,  // 21: gamelan.v1.State.ended:type_name -> gamelan.v1.EndedJob
+	13, // 22: gamelan.v1.JobState.job:type_name -> gamelan.v1.Job
+	9,  // 23: gamelan.v1.JobState.history:type_name -> gamelan.v1.JobRecord
+	21, // 24: gamelan.v1.JobState.result:type_name -> gamelan.v1.Payload
+	19, // 25: gamelan.v1.JobState.driver:type_name -> gamelan.v1.DriverState
+	14, // 26: gamelan.v1.JobRecord.submitted:type_name -> gamelan.v1.StepRequest
+	21, // 27: gamelan.v1.JobRecord.decided:type_name -> gamelan.v1.Payload
+	24, // 28: gamelan.v1.JobRecord.recorded:type_name -> gamelan.v1.JournalPart
+	17, // 29: gamelan.v1.JobRecord.taken_over:type_name -> gamelan.v1.Takeover
+	25, // 30: gamelan.v1.State.WorkersEntry.value:type_name -> gamelan.v1.WorkerStatus
+	8,  // 31: gamelan.v1.State.JobsEntry.value:type_name -> gamelan.v1.JobState
+	32, // [32:32] is the sub-list for method output_type
+	32, // [32:32] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_state_proto_init() }
@@ -808,6 +1059,7 @@ func file_state_proto_init() {
 		return
 	}
 	file_cluster_proto_init()
+	file_jobs_proto_init()
 	file_plan_proto_init()
 	file_state_proto_msgTypes[1].OneofWrappers = []any{
 		(*Change_Joined)(nil),
@@ -818,15 +1070,20 @@ func file_state_proto_init() {
 		(*Change_Answered)(nil),
 		(*Change_Closed)(nil),
 		(*Change_Began)(nil),
+		(*Change_Recorded)(nil),
+		(*Change_TakenOver)(nil),
+		(*Change_Driven)(nil),
 		(*Change_Draining)(nil),
 	}
-	file_state_proto_msgTypes[3].OneofWrappers = []any{
+	file_state_proto_msgTypes[5].OneofWrappers = []any{
 		(*Decision_Keep)(nil),
 		(*Decision_Discard)(nil),
 	}
-	file_state_proto_msgTypes[7].OneofWrappers = []any{
+	file_state_proto_msgTypes[9].OneofWrappers = []any{
 		(*JobRecord_Submitted)(nil),
 		(*JobRecord_Decided)(nil),
+		(*JobRecord_Recorded)(nil),
+		(*JobRecord_TakenOver)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -834,7 +1091,7 @@ func file_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_state_proto_rawDesc), len(file_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -83,6 +83,11 @@ func (e *executor) settle(outcome *wire.Outcome) {
 		timer.Stop()
 	}
 	delete(e.tasks, id)
+	if f := outcome.Failure; f != nil {
+		for _, text := range []*[]byte{&f.Message, &f.Site, &f.Stack} {
+			*text = []byte(e.job.secrets.Blank(string(*text)))
+		}
+	}
 	e.job.session.reports.Put(&wire.Report{Job: e.job.spec.Id, Kind: &wire.Report_Ended{Ended: outcome}})
 }
 
@@ -94,7 +99,7 @@ func (e *executor) ended(failure *lineage.Failure) {
 	e.kill(nil)
 	e.job.forget(e)
 	if e.job.ctx.Err() == nil && !errors.Is(context.Cause(e.ctx), errRetired) {
-		s.Log.Warn("executor ended", "job", e.job.spec.Id, "tasks", len(e.tasks), "reason", failure.Message)
+		s.Log.Warn("executor ended", "job", e.job.spec.Id, "tasks", len(e.tasks), "reason", e.job.secrets.Blank(failure.Message))
 	}
 	for id, aborted := range e.tasks {
 		outcome := lineage.Outcome{Block: lineage.Block{ID: id}, Failure: failure}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gamelan-dataflow/gamelan/internal/secret"
 	"github.com/gamelan-dataflow/gamelan/internal/wire"
 	"github.com/gamelan-dataflow/gamelan/lineage"
 )
@@ -23,6 +24,7 @@ var (
 type job struct {
 	session   *session
 	spec      *wire.Job
+	secrets   secret.Set
 	ctx       context.Context
 	stop      context.CancelCauseFunc
 	processes sync.WaitGroup
@@ -34,7 +36,7 @@ type job struct {
 }
 
 func newJob(s *session, spec *wire.Job) *job {
-	j := &job{session: s, spec: spec}
+	j := &job{session: s, spec: spec, secrets: secret.FromBytes(spec.Secrets)}
 	j.ctx, j.stop = context.WithCancelCause(s.ctx)
 	return j
 }

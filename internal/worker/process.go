@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/gamelan-dataflow/gamelan/internal/process"
+	"github.com/gamelan-dataflow/gamelan/internal/secret"
 	"github.com/gamelan-dataflow/gamelan/internal/transport"
 	"github.com/gamelan-dataflow/gamelan/internal/wire"
 	"github.com/gamelan-dataflow/gamelan/lineage"
@@ -40,7 +41,16 @@ func (e *executor) run() *lineage.Failure {
 		return e.crashed("could not start: "+err.Error(), "")
 	}
 	defer closeOutput(output)
-	child, socket, err := e.spawn(output)
+	// Without a pipe between, the last words outlive even the worker.
+	sink, finish := output, func() {}
+	if len(e.job.secrets) > 0 {
+		if sink, finish, err = capture(output, e.job.secrets); err != nil {
+			return e.crashed("could not start: "+err.Error(), "")
+		}
+	}
+	finish = sync.OnceFunc(finish)
+	defer finish()
+	child, socket, err := spawn(e.ctx, syscall.SIGTERM, func() *exec.Cmd { return e.command(sink) })
 	if errors.Is(err, syscall.ENOEXEC) {
 		return &lineage.Failure{Kind: lineage.Fatal, Message: fmt.Sprintf(
 			"worker %s cannot run the job's program: build it for %s/%s", s.info.Id, s.info.Os, s.info.Arch)}
@@ -48,6 +58,7 @@ func (e *executor) run() *lineage.Failure {
 		return e.crashed("could not start: "+err.Error(), "")
 	}
 	attached, failure := e.converse(child, socket)
+	finish()
 	if failure != nil {
 		return failure
 	}
@@ -74,37 +85,45 @@ func (e *executor) unattached(what, stack string) *lineage.Failure {
 		what, e.job.session.info.Id)}
 }
 
-func (e *executor) spawn(output *os.File) (*process.Child, net.Conn, error) {
+// spawn starts a job's program with a socket to its worker.
+func spawn(ctx context.Context, orphaned syscall.Signal, command func() *exec.Cmd) (*process.Child, net.Conn, error) {
 	socket, inherited, err := socketPair()
 	if err != nil {
 		return nil, nil, err
 	}
 	defer inherited.Close()
 	for {
-		child, err := process.Start(e.command(output, inherited), syscall.SIGTERM)
+		cmd := command()
+		cmd.ExtraFiles = []*os.File{inherited} // becomes wire.ExecutorDescriptor
+		child, err := process.Start(cmd, orphaned)
 		if err == nil {
 			return child, socket, nil
 		}
 		// A child that was forked while the program was being written holds it
 		// open until it execs.
-		if !errors.Is(err, syscall.ETXTBSY) || !transport.Sleep(e.ctx, time.Millisecond) {
+		if !errors.Is(err, syscall.ETXTBSY) || !transport.Sleep(ctx, time.Millisecond) {
 			socket.Close()
 			return nil, nil, err
 		}
 	}
 }
 
-func (e *executor) command(output, socket *os.File) *exec.Cmd {
-	s, spec := e.job.session, e.job.spec
-	cmd := exec.Command(s.cache.Path(spec.BinarySha256))
-	cmd.Dir = os.TempDir()
-	if info, err := os.Stat(string(spec.Dir)); err == nil && info.IsDir() {
-		cmd.Dir = string(spec.Dir)
+func (e *executor) command(output *os.File) *exec.Cmd {
+	dir := string(e.job.spec.Dir)
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		dir = os.TempDir()
 	}
-	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "GAMELAN_") })
-	cmd.Env = append(cmd.Env, wire.ExecutorVariable+"="+wire.ExecutorProtocol)
+	cmd := e.job.session.command(e.job.spec, dir, wire.ExecutorVariable)
 	cmd.Stdout, cmd.Stderr = output, output
-	cmd.ExtraFiles = []*os.File{socket} // becomes wire.ExecutorDescriptor
+	return cmd
+}
+
+// command runs a job's program in the part that a variable gives it.
+func (w *worker) command(spec *wire.Job, dir, variable string) *exec.Cmd {
+	cmd := exec.Command(w.cache.Path(spec.BinarySha256))
+	cmd.Dir = dir
+	inherited := slices.DeleteFunc(cmd.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "GAMELAN_") })
+	cmd.Env = slices.Concat(inherited, secret.FromBytes(spec.Secrets).Environ(), []string{variable + "=" + wire.ExecutorProtocol})
 	return cmd
 }
 

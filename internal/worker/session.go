@@ -18,10 +18,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/lineage"
 )
 
-const (
-	heartbeatInterval = 500 * time.Millisecond
-	cacheGrace        = 30 * time.Minute
-)
+const heartbeatInterval = 500 * time.Millisecond
 
 // session is an incarnation's dealings with one leader. The next leader knows
 // nothing of its tasks, so its executors end with it.
@@ -66,6 +63,7 @@ func (s *session) run(ctx context.Context) error {
 			s.reports.Put(&wire.Report{Kind: &wire.Report_Heartbeat{Heartbeat: &wire.Empty{}}})
 		}
 	})
+	s.loops.Go(s.keepPruning)
 	for {
 		batch, err := stream.Recv()
 		if err != nil {
@@ -84,12 +82,18 @@ func (s *session) obey(order *wire.Order) error {
 	case *wire.Order_Welcome:
 		s.Log.Info("following the leader", "worker", s.info.Id)
 		s.scratch.keepOnly(kind.Welcome.OpenJobs)
+		s.drivers.keepOnly(kind.Welcome.OpenJobs)
+	case *wire.Order_Drive:
+		return s.drivers.drive(s.incarnation, kind.Drive)
+	case *wire.Order_Halt:
+		s.drivers.halt(order.Job)
 	case *wire.Order_Peers:
 		s.updatePeers(order)
 	case *wire.Order_Open:
 		return s.open(kind.Open)
 	case *wire.Order_Close:
-		s.close(order.Job)
+		s.stopExecutors(order.Job)
+		s.scratch.remove(order.Job)
 		s.answer(kind.Close, true)
 	case *wire.Order_Drop:
 		// Later orders wait, since one may rebuild this very stage.
@@ -139,6 +143,8 @@ func (s *session) open(spec *wire.Job) error {
 	if err := wire.CheckName("the job's id", spec.Id); err != nil {
 		return err
 	}
+	s.stopExecutors(spec.Id) // Those of an earlier driver have read another journal.
+	s.drivers.noteOwner(spec)
 	s.scratch.open(spec.Id)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -146,24 +152,15 @@ func (s *session) open(spec *wire.Job) error {
 	return nil
 }
 
-// close returns when the job's executors are dead.
-func (s *session) close(id string) {
+// stopExecutors forgets a job, and returns when its executors are dead.
+func (s *session) stopExecutors(id string) {
 	s.mu.Lock()
 	j := s.jobs[id]
 	delete(s.jobs, id)
-	var binaries [][]byte
-	for _, other := range s.jobs {
-		binaries = append(binaries, other.spec.BinarySha256)
-	}
 	s.mu.Unlock()
-	if j == nil {
-		return
-	}
-	j.stop(errClosed)
-	j.processes.Wait()
-	s.scratch.remove(id)
-	if err := s.cache.Sweep(binaries, time.Now().Add(-cacheGrace)); err != nil {
-		s.Log.Warn("cannot delete old blobs", "error", err)
+	if j != nil {
+		j.stop(errClosed)
+		j.processes.Wait()
 	}
 }
 

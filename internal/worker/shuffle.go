@@ -16,10 +16,10 @@ import (
 const openPatience = 5 * time.Second
 
 var access = transport.Access{
-	wire.Shuffle_Fetch_FullMethodName:  {trust.Client, trust.Executor},
-	wire.Shuffle_Import_FullMethodName: {trust.Client},
+	wire.Shuffle_Fetch_FullMethodName:  {trust.Client, trust.Driver, trust.Executor},
+	wire.Shuffle_Import_FullMethodName: {trust.Client, trust.Driver},
 	wire.Tunnel_Dial_FullMethodName:    {trust.Executor},
-	wire.Tunnel_Answer_FullMethodName:  {trust.Client},
+	wire.Tunnel_Answer_FullMethodName:  {trust.Client, trust.Driver},
 }
 
 // shuffleService serves blocks to executors and drivers.
@@ -27,13 +27,15 @@ type shuffleService struct {
 	wire.UnimplementedShuffleServer
 	worker  string
 	scratch *scratch
+	drivers *drivers
 }
 
 // checkCaller refuses a call that is meant for another worker than self, or for
 // another job than the caller's.
 func checkCaller(ctx context.Context, self, worker, job string) error {
-	if caller := transport.Caller(ctx); caller.Role == trust.Executor && caller.Name != job {
-		return status.Errorf(codes.PermissionDenied, "the credentials of job %s are not good for job %s", caller.Name, job)
+	if caller := transport.Caller(ctx); !caller.MayUse(job) {
+		own, _ := caller.Job()
+		return status.Errorf(codes.PermissionDenied, "the credentials of job %s are not good for job %s", own, job)
 	}
 	if worker != self {
 		return status.Errorf(codes.Unavailable, "worker %s has taken its place", self)
@@ -72,6 +74,9 @@ func (s *shuffleService) Import(stream wire.Shuffle_ImportServer) error {
 		return status.Error(codes.InvalidArgument, err.Error())
 	}
 	if err := checkCaller(stream.Context(), s.worker, request.Worker, request.Job); err != nil {
+		return err
+	}
+	if err := s.drivers.checkOwner(stream.Context()); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(stream.Context(), openPatience)

@@ -4,7 +4,8 @@
 //
 // A worker lives as a series of incarnations, each of which owns its blocks and
 // ends when the masters count it as lost. An incarnation has one session with
-// each leader, which owns its executors.
+// each leader, which owns its executors. The drivers of detached jobs belong to
+// the incarnation.
 //
 // It is an engine part, not offered to users: it may change in any release.
 package worker
@@ -102,6 +103,7 @@ type incarnation struct {
 	info    *wire.Worker
 	masters *transport.Masters
 	scratch *scratch
+	drivers *drivers
 }
 
 // incarnate returns nil when ctx ends or the incarnation is lost.
@@ -117,8 +119,10 @@ func (w *worker) incarnate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	drivers := newDrivers(ctx)
+	defer drivers.close()
 	server := transport.NewServer(w.identity, access)
-	wire.RegisterShuffleServer(server, &shuffleService{worker: id, scratch: scratch})
+	wire.RegisterShuffleServer(server, &shuffleService{worker: id, scratch: scratch, drivers: drivers})
 	tunnels := newTunnelService(id, address)
 	wire.RegisterTunnelServer(server, tunnels)
 	var loops sync.WaitGroup
@@ -145,7 +149,7 @@ func (w *worker) incarnate(ctx context.Context) error {
 	if !node.AwaitMasters(ctx, 1) {
 		return nil
 	}
-	in := &incarnation{worker: w, masters: masters, scratch: scratch, info: &wire.Worker{
+	in := &incarnation{worker: w, masters: masters, scratch: scratch, drivers: drivers, info: &wire.Worker{
 		Id: id, Name: w.Name, Address: address, Host: remote.HostID(), Os: runtime.GOOS, Arch: runtime.GOARCH,
 		Pid: int64(os.Getpid()), Cores: int64(runtime.GOMAXPROCS(0)), Slots: int64(w.Slots), Memory: w.Memory,
 	}}

@@ -1,0 +1,28 @@
+package trust
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Driver is the role of a detached job's driver. Its certificate names the job
+// and one start of that driver.
+const Driver Role = "driver"
+
+// DriverOf names one start of a job's driver.
+func DriverOf(job string, start int64) Holder {
+	return Holder{Role: Driver, Name: job + "/" + strconv.FormatInt(start, 10)}
+}
+
+// Job returns the job of an executor or a driver, and a driver's start.
+func (h Holder) Job() (id string, start int64) {
+	id, number, _ := strings.Cut(h.Name, "/")
+	start, _ = strconv.ParseInt(number, 10, 64) // An executor has none.
+	return id, start
+}
+
+// MayUse reports whether the holder is tied to no other job than this.
+func (h Holder) MayUse(job string) bool {
+	id, _ := h.Job()
+	return id == job || h.Role != Executor && h.Role != Driver
+}
