@@ -5,14 +5,17 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"text/tabwriter"
 
 	"github.com/gamelan-dataflow/gamelan/internal/remote"
+	"github.com/gamelan-dataflow/gamelan/internal/transport"
 )
 
 type statusCommand struct {
 	clusterFlag
-	JSON bool `help:"Print JSON."`
+	JSON    bool    `help:"Print JSON."`
+	WaitFor *uint16 `placeholder:"N" help:"First wait until all masters and N workers are alive."`
 }
 
 func (c *statusCommand) Run(ctx context.Context) error {
@@ -21,7 +24,7 @@ func (c *statusCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer client.Close()
-	status, err := client.Status(ctx)
+	status, err := c.status(ctx, client)
 	if err != nil {
 		return err
 	}
@@ -56,4 +59,41 @@ func (c *statusCommand) Run(ctx context.Context) error {
 		fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%d/%d\n", w.ID, w.Address, w.PID, state, w.RunningTasks, w.Slots)
 	}
 	return table.Flush()
+}
+
+func (c *statusCommand) status(ctx context.Context, client *remote.Client) (remote.Status, error) {
+	for said := ""; ; {
+		status, err := client.Status(ctx)
+		if c.WaitFor == nil {
+			return status, err
+		}
+		if err == nil {
+			if err = unready(status, int(*c.WaitFor)); err == nil {
+				return status, nil
+			}
+		}
+		if err.Error() != said && ctx.Err() == nil {
+			said = err.Error()
+			fmt.Fprintln(os.Stderr, "waiting:", said)
+		}
+		if !transport.Sleep(ctx, adminPoll) {
+			return status, context.Cause(ctx)
+		}
+	}
+}
+
+func unready(status remote.Status, workers int) error {
+	if i := slices.IndexFunc(status.Masters, func(m remote.MasterStatus) bool { return !m.Alive || m.MissingBlobs > 0 }); i >= 0 {
+		return fmt.Errorf("master %s is dead or catching up", status.Masters[i].ID)
+	}
+	alive := 0
+	for _, w := range status.Workers {
+		if w.Alive {
+			alive++
+		}
+	}
+	if alive < workers {
+		return fmt.Errorf("%d of %d workers are alive", alive, workers)
+	}
+	return nil
 }
