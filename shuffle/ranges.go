@@ -26,6 +26,8 @@ type RunWriter struct {
 	frame         openFrame
 	segment       int
 	runs          uint64
+
+	previous, unmarked int64 // bytes of the run's latest segment, and of those to come
 }
 
 // NewRunWriter starts a block for one of maps tasks, to be read as the given
@@ -66,6 +68,7 @@ func (r *RunWriter) writeRun() {
 	phase := float64((uint64(r.w.id.Partition)+r.runs)*golden) / math.MaxUint64
 	limit := int64(phase * float64(size))
 
+	r.previous, r.unmarked = 0, total
 	records := r.buffer.sorted()
 	for key, value, ok := records.Next(); ok; key, value, ok = records.Next() {
 		start := len(r.frame.data)
@@ -89,20 +92,27 @@ func (r *RunWriter) endSegment() {
 	}
 	rows := r.frame.data[frameHeader:]
 	first, _, _ := cutRecord(rows)
+	// A mark weighs as much as the rows that are nearest to it. Weighing it by
+	// those that follow it would put every bound too low.
+	size := int64(len(rows))
+	weight := r.previous + size
+	if r.previous, r.unmarked = size, r.unmarked-size; r.unmarked == 0 {
+		weight += size
+	}
 	var about [2 * binary.MaxVarintLen64]byte
 	// Marks are not rows: they stay out of the digest and the count.
 	digest := r.w.digest
-	r.w.AddRecord(0, first[:min(len(first), maxMark)], binary.AppendUvarint(binary.AppendUvarint(about[:0], r.runs), uint64(len(rows))))
+	r.w.AddRecord(0, first[:min(len(first), maxMark)], binary.AppendUvarint(binary.AppendUvarint(about[:0], r.runs), uint64(weight)))
 	r.w.digest = digest
 	r.w.digest.Rows += int64(r.frame.rows)
 	r.segment++
 	r.w.cut(r.segment, &r.frame)
 }
 
-func cutMark(value []byte) (run, size uint64) {
+func cutMark(value []byte) (run, weight uint64) {
 	run, n := binary.Uvarint(value)
-	size, _ = binary.Uvarint(value[n:])
-	return run, size
+	weight, _ = binary.Uvarint(value[n:])
+	return run, weight
 }
 
 // ChooseBounds reads the marks of every map task, which are their segments 0,
@@ -113,8 +123,8 @@ func ChooseBounds(scratch *Scratch, marks Records, n int, bound func(key []byte)
 	defer sorter.Close()
 	var total, before float64
 	for key, value, ok := marks.Next(); ok; key, value, ok = marks.Next() {
-		_, size := cutMark(value)
-		total += float64(size)
+		_, weight := cutMark(value)
+		total += float64(weight)
 		sorter.Add(key, value)
 	}
 	if err := marks.Err(); err != nil {
@@ -126,8 +136,8 @@ func ChooseBounds(scratch *Scratch, marks Records, n int, bound func(key []byte)
 	}
 	chosen := 0
 	for key, value, ok := sorted.Next(); ok; key, value, ok = sorted.Next() {
-		_, size := cutMark(value)
-		for before += float64(size); chosen < n-1 && before > total*float64(chosen+1)/float64(n); chosen++ {
+		_, weight := cutMark(value)
+		for before += float64(weight); chosen < n-1 && before > total*float64(chosen+1)/float64(n); chosen++ {
 			bound(key)
 		}
 	}
