@@ -139,7 +139,7 @@ func (s *suite) generate(ctx context.Context, in input) error {
 }
 
 func (s *suite) needsSpark() bool {
-	return !s.NoPeers && slices.ContainsFunc(s.workloads, func(w workload) bool { return !w.small })
+	return !s.NoPeers && slices.ContainsFunc(s.workloads, workload.hasSpark)
 }
 
 func (s *suite) temp(name string) string     { return filepath.Join(s.scratch, name) }

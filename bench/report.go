@@ -88,8 +88,8 @@ func ratios(ours result, peer ...result) string {
 func (r results) table(workloads []workload) string {
 	const labels = 2 // columns before the figures
 	rows := [][]string{{
-		"job", "mode", string(gamelan), string(sparkRDD), string(sparkDataFrame), string(duckDB),
-		"faster Spark ÷ Gamelan", "DuckDB ÷ Gamelan",
+		"job", "mode", string(gamelan), string(sparkRDD), string(sparkDataFrame), string(duckDB), string(encodingCSV),
+		"faster Spark ÷ Gamelan", "DuckDB ÷ Gamelan", "encoding/csv ÷ Gamelan",
 	}}
 	isFigure := func(cell string) bool { return cell != noFigure }
 	for _, m := range []mode{local, clustered} {
@@ -97,8 +97,8 @@ func (r results) table(workloads []workload) string {
 			of := func(e engine) result { return r[entry{w.name, m, e}] }
 			row := []string{
 				w.example + ", " + w.size, string(m),
-				of(gamelan).cell(), of(sparkRDD).cell(), of(sparkDataFrame).cell(), of(duckDB).cell(),
-				ratios(of(gamelan), of(sparkRDD), of(sparkDataFrame)), ratios(of(gamelan), of(duckDB)),
+				of(gamelan).cell(), of(sparkRDD).cell(), of(sparkDataFrame).cell(), of(duckDB).cell(), of(encodingCSV).cell(),
+				ratios(of(gamelan), of(sparkRDD), of(sparkDataFrame)), ratios(of(gamelan), of(duckDB)), ratios(of(gamelan), of(encodingCSV)),
 			}
 			if slices.ContainsFunc(row[labels:], isFigure) {
 				rows = append(rows, row)

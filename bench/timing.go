@@ -21,16 +21,19 @@ const (
 	sparkRDD       engine = "Spark RDD"
 	sparkDataFrame engine = "Spark DataFrame"
 	duckDB         engine = "DuckDB"
+	encodingCSV    engine = "encoding/csv"
 )
 
 func (e engine) has(w workload) bool {
 	switch e {
 	case sparkRDD:
-		return !w.small
+		return w.hasSpark()
 	case sparkDataFrame:
-		return !w.small && w.relational
+		return w.hasSpark() && w.relational
 	case duckDB:
 		return w.relational
+	case encodingCSV:
+		return w.csv
 	default:
 		return true
 	}
@@ -48,7 +51,7 @@ type venue struct {
 // timeAll fills s.results. An engine that fails does not end the others' runs, but is an error in the end.
 func (s *suite) timeAll(ctx context.Context) error {
 	if slices.Contains(s.Modes, local) {
-		v := venue{mode: local, engines: []engine{gamelan}, flags: []string{"--platform", "local", "--slots", cores}}
+		v := venue{mode: local, engines: []engine{gamelan, encodingCSV}, flags: []string{"--platform", "local", "--slots", cores}}
 		if !s.NoPeers {
 			v.engines, v.master = append(v.engines, sparkRDD, sparkDataFrame, duckDB), "local["+cores+"]"
 		}
@@ -173,6 +176,8 @@ func (s *suite) command(ctx context.Context, v venue, w workload, e engine, out 
 	case duckDB:
 		sql, err := s.output(ctx, s.script("duckdb-sql.sh"), w.example, s.input(w), out)
 		return []string{s.duckdb(), "-bail", "-c", sql}, err
+	case encodingCSV:
+		return []string{"env", "GOMAXPROCS=" + cores, s.temp("direct"), w.example, s.input(w), out}, nil
 	default:
 		return append([]string{s.example(w), "--in", s.input(w), "--out", out}, v.flags...), nil
 	}

@@ -8,6 +8,7 @@ type workload struct {
 	size          string // at scale 1, for the table
 	relational    bool   // Spark's DataFrame API and DuckDB have the job
 	small         bool   // measures start-up: local only, without Spark, and more often
+	csv           bool   // measures reading: local only, beside encoding/csv and no peer
 }
 
 // An input is a file, and gen's arguments for it.
@@ -41,9 +42,15 @@ var workloads = []workload{
 		in: "points-2M.csv", inputs: []input{{"points-2M.csv", "points", 2e6}},
 	},
 	{
+		name: "csv", example: "sales", size: "1 GB of CSV", csv: true,
+		in: "sales-1G.csv", inputs: []input{{"sales-1G.csv", "sales", 1e9}},
+	},
+	{
 		name: "small", example: "wordcount", size: "1 MB", relational: true, small: true,
 		in: "text-1M.txt", inputs: []input{{"text-1M.txt", "text", 1e6}},
 	},
 }
 
-func (w workload) runsIn(m mode) bool { return m == local || !w.small }
+func (w workload) runsIn(m mode) bool { return m == local || w.hasSpark() }
+
+func (w workload) hasSpark() bool { return !w.small && !w.csv }

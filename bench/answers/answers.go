@@ -20,16 +20,16 @@ const sortKeyBytes = 10
 // Check returns nil if got holds the same answer to the example as want, and otherwise says how they differ. Each is
 // a file, or a folder whose part-* files are read in the order of their names.
 //
-//   - wordcount, join: the same rows, in any order.
+//   - wordcount, join, sales: the same rows, in any order.
 //   - sort: the same lines, each as often, and got is in order of the first 10 bytes. Memory does not grow with the input.
 //   - pagerank: the same vertices in any order, with ranks equal to a relative 1e-9.
 //   - kmeans: the same centres in the same order, to a relative 1e-9. The standard output of Spark's job will do.
 func Check(example, got, want string) error {
 	check, ok := map[string]func(got, want string) error{
-		"wordcount": sameRows, "join": sameRows, "sort": sortedLines, "pagerank": sameRanks, "kmeans": sameCentres,
+		"wordcount": sameRows, "join": sameRows, "sales": sameRows, "sort": sortedLines, "pagerank": sameRanks, "kmeans": sameCentres,
 	}[example]
 	if !ok {
-		return fmt.Errorf("unknown example %q; use wordcount, sort, join, pagerank or kmeans", example)
+		return fmt.Errorf("unknown example %q; use wordcount, sort, join, pagerank, kmeans or sales", example)
 	}
 	if err := check(got, want); err != nil {
 		return fmt.Errorf("checking the answer of %s: %w", example, err)
