@@ -10,6 +10,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/driver"
 	"github.com/gamelan-dataflow/gamelan/internal/executor"
 	"github.com/gamelan-dataflow/gamelan/internal/graph"
+	"github.com/gamelan-dataflow/gamelan/internal/output"
 	"github.com/gamelan-dataflow/gamelan/internal/storage"
 	"github.com/gamelan-dataflow/gamelan/lineage"
 )
@@ -22,6 +23,7 @@ type Context struct {
 	goroutine string
 	counters  map[string]int64
 	files     *storage.Files
+	outputs   *output.Outputs
 
 	// In an executor:
 	replay *executor.Replay
@@ -43,6 +45,7 @@ type setup struct {
 	CollectLimit int64
 	Overwrite    bool
 	SkipBadRows  bool
+	Detached     bool // the driver runs on a worker, and may move to another
 }
 
 // Once runs fn on the driver and returns its result, which executors are given

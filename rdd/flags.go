@@ -22,7 +22,7 @@ type engineFlags struct {
 	Explain       bool          `name:"explain" help:"Print where each operator ran, and why, to standard error."`
 	Report        string        `name:"report" placeholder:"FILE" help:"Write the run's figures as JSON, on failure too."`
 	StateDir      string        `name:"state-dir" env:"GAMELAN_STATE_DIR" hidden:""`
-	CheckpointDir string        `name:"checkpoint-dir" env:"GAMELAN_CHECKPOINT_DIR" placeholder:"DIR" help:"Where checkpoints go. Every worker must share it."`
+	CheckpointDir string        `name:"checkpoint-dir" env:"GAMELAN_CHECKPOINT_DIR" placeholder:"DIR" help:"Where checkpoints go: a folder that every worker shares, or an s3:// URL."`
 	ScratchDir    string        `name:"scratch-dir" env:"GAMELAN_SCRATCH_DIR" placeholder:"DIR" help:"Where local tasks spill. Default: the folder for temporary files."`
 	Compression   string        `name:"compression" enum:"s2,zstd,none" default:"s2" help:"How blocks are compressed: s2, zstd or none."`
 	Timeout       time.Duration `name:"timeout" placeholder:"DURATION" help:"Fail the job if it runs longer than this, such as 30m."`

@@ -6,8 +6,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/gamelan-dataflow/gamelan/crossplan"
@@ -16,6 +16,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/codec"
 	"github.com/gamelan-dataflow/gamelan/internal/driver"
 	"github.com/gamelan-dataflow/gamelan/internal/executor"
+	"github.com/gamelan-dataflow/gamelan/internal/output"
 	"github.com/gamelan-dataflow/gamelan/internal/remote"
 	"github.com/gamelan-dataflow/gamelan/internal/storage"
 	"github.com/gamelan-dataflow/gamelan/lineage"
@@ -102,9 +103,14 @@ func (j *Job[A, R]) prepare(ctx context.Context, args A, opts []RunOption) (*Run
 	if config.Job.Setup, err = codec.Marshal(executorSetup{Job: j.key, Setup: s}); err != nil {
 		return nil, err
 	}
+	files, routes := storage.NewFiles(s.Dir), http.NewServeMux()
+	outputs := output.New(files)
+	files.Routes(routes)
+	outputs.Routes(routes)
+	config.Files, config.Routes = files, routes
 	ctx, cancel := context.WithCancelCause(ctx)
 	return &Run[R]{
-		c:       &Context{setup: s, files: storage.NewFiles(s.Dir), ctx: ctx, driver: driver.Start(ctx, config), causes: map[*Error]error{}, trail: trail},
+		c:       &Context{setup: s, files: files, outputs: outputs, ctx: ctx, driver: driver.Start(ctx, config), causes: map[*Error]error{}, trail: trail},
 		options: o, cancel: cancel, done: make(chan struct{}),
 	}, nil
 }
@@ -159,7 +165,10 @@ func (o runOptions) resolve() (driver.Config, setup, error) {
 	}
 	s.Settings = executor.Settings{Digest: o.cluster != "" && config.Platform != crossplan.Local}
 	if o.checkpointDir != "" {
-		s.Settings.CheckpointDir = filepath.Join(storage.Resolve(s.Dir, o.checkpointDir), "gamelan-"+string(s.Run))
+		if err := storage.CheckPath(o.checkpointDir); err != nil {
+			return config, s, fmt.Errorf("the folder for checkpoints: %w", err)
+		}
+		s.Settings.CheckpointDir = storage.Resolve(storage.Resolve(s.Dir, o.checkpointDir), "gamelan-"+string(s.Run))
 	}
 	s.Settings.Compression, err = shuffle.ParseCompression(cmp.Or(o.compression, "s2"))
 	return config, s, err

@@ -56,6 +56,7 @@ func readFiles[T any](c *Context, path string, o options, format fileFormat[T]) 
 	paths := append([]string{path}, o.read.paths...)
 	o = o.with("path", strings.Join(paths, ", "))
 	files, err := journal(c, nil, func(callsite.Call) ([]storage.File, error) { return c.files.List(c.ctx, paths, o.read.pruner()) })
+	c.files.Offer(files)
 	origin, originErr := newOrigin[T]()
 	o.err = cmp.Or(o.err, originErr, err)
 

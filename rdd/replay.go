@@ -9,6 +9,7 @@ import (
 
 	"github.com/gamelan-dataflow/gamelan/internal/codec"
 	"github.com/gamelan-dataflow/gamelan/internal/executor"
+	"github.com/gamelan-dataflow/gamelan/internal/output"
 	"github.com/gamelan-dataflow/gamelan/internal/remote"
 	"github.com/gamelan-dataflow/gamelan/internal/storage"
 	"github.com/gamelan-dataflow/gamelan/lineage"
@@ -72,7 +73,8 @@ func Init() {
 		link.Fail(&lineage.Failure{Kind: lineage.Fatal, Message: fmt.Sprintf(
 			"job %s is not defined when the program starts on a worker; call Define at package level", link.Name)})
 	}
-	c := &Context{setup: given.Setup, files: storage.NewFiles(given.Setup.Dir), replay: executor.NewReplay(link, given.Setup.Settings)}
+	files := storage.NewExecutorFiles(link.DialDriver)
+	c := &Context{setup: given.Setup, files: files, outputs: output.New(files), replay: executor.NewReplay(link, given.Setup.Settings, files)}
 	how := "the job function returned"
 	if err := job(c); err != nil {
 		how += " the error: " + err.Error()

@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/gamelan-dataflow/gamelan/internal/driver"
+	"github.com/gamelan-dataflow/gamelan/internal/output"
 )
 
 // RunOption adjusts one run of a job. It overrides the environment variable
@@ -70,7 +71,7 @@ func Compression(name string) RunOption {
 }
 
 // CheckpointDir names the folder for [Dataset.Checkpoint], which the driver and
-// every worker must share.
+// every worker must share, or an s3:// URL.
 func CheckpointDir(dir string) RunOption {
 	return runOption(func(o *runOptions) { o.checkpointDir = dir })
 }
@@ -127,7 +128,7 @@ func Overwrite() interface {
 	WriteOption
 	RunOption
 } {
-	return dualOption{func(o *options) { o.write.overwrite = true }, func(o *runOptions) { o.overwrite = true }}
+	return dualOption{writeMode(output.Overwrite), func(o *runOptions) { o.overwrite = true }}
 }
 
 func runOptionsOf(opts []RunOption) runOptions {

@@ -1,37 +1,24 @@
 package rdd
 
 import (
-	"bufio"
-	"cmp"
-	"errors"
+	"context"
 	"fmt"
-	"io"
 	"iter"
+	"time"
 
-	"github.com/zeebo/xxh3"
-
+	"github.com/gamelan-dataflow/gamelan/internal/codec"
 	"github.com/gamelan-dataflow/gamelan/internal/driver"
 	"github.com/gamelan-dataflow/gamelan/internal/graph"
+	"github.com/gamelan-dataflow/gamelan/internal/output"
 	"github.com/gamelan-dataflow/gamelan/internal/storage"
 )
 
 // WriteText writes each row as a line, into a new folder of part-* files whose
-// names sort in partition order, and _SUCCESS. The folder appears whole or not
-// at all. One that exists is an error, unless [Overwrite] is given.
+// names sort in partition order, and _SUCCESS. dir is a path or an s3:// URL.
+// The folder appears whole or not at all. One that exists is an error, unless
+// [Overwrite] or [Append] is given.
 func WriteText(d Dataset[string], dir string, opts ...WriteOption) error {
 	return WriteAll(TextOutput(d, dir, opts...))
-}
-
-// Output is a write that has not been done yet, for [WriteAll].
-type Output struct {
-	parts  Dataset[part]
-	folder *storage.Output
-}
-
-// part is the file that a task wrote.
-type part struct {
-	Name string
-	Sum  uint64 // of its bytes, in an audit
 }
 
 // TextOutput describes what [WriteText] would write.
@@ -39,37 +26,37 @@ func TextOutput(d Dataset[string], dir string, opts ...WriteOption) Output {
 	return FileOutput(d, dir, textEncoder{}, opts...)
 }
 
-// FileOutput describes a write like that of [WriteText], in an encoder's format.
-func FileOutput[T any](d Dataset[T], dir string, encoder Encoder[T], opts ...WriteOption) Output {
-	c, o := d.c, gather(opts, WriteOption.writeOption).with("path", dir)
-	o.require(dir != "", "the output's path is empty")
-	o.err = cmp.Or(o.err, encoder.Check())
-	rows := resize(d.node(), o.partitions)
-	parts := made(c, graph.Narrow[part](rows.Operator, o.label()), o)
-	op := parts.n.Operator
-	folder := &storage.Output{
-		Path: storage.Resolve(c.setup.Dir, dir), Writer: fmt.Sprint(c.setup.Run, "-", op.ID),
-		Extension: encoder.Extension(), Parts: op.Partitions, Overwrite: o.write.overwrite || c.setup.Overwrite,
+// Output is a write that has not been done yet, for [WriteAll].
+type Output struct {
+	receipts Dataset[receipt] // one a partition
+	path     string           // of its folder, if it has one
+	open     func() target
+}
+
+// receipt is what a task says of the partition that it wrote.
+type receipt struct {
+	Value []byte // encoded, so that outputs of every kind have one type
+	Sum   uint64 // of the bytes of its files, in an audit
+}
+
+// target is the driver's side of an output, for one action. Its methods are
+// those of [output.Write].
+type target interface {
+	check(ctx context.Context, keep output.Kept) (committed bool, err error)
+	begin(ctx context.Context, a *driver.Action) error
+	commit(ctx context.Context, receipts []receipt, keep output.Kept) error
+	close(ctx context.Context) error
+}
+
+// writeID names the write of an operator, the same in each life of the driver.
+func (c *Context) writeID(op *graph.Operator) string { return fmt.Sprint(c.setup.Run, "-", op.ID) }
+
+func decodeReceipts[R any](receipts []receipt) (values []R, err error) {
+	values = make([]R, len(receipts))
+	for i := 0; i < len(values) && err == nil; i++ {
+		values[i], err = codec.Unmarshal[R](receipts[i].Value)
 	}
-	parts.n.Compute = func(t *graph.Task, p int, emit func(part)) {
-		file, name, err := folder.Create(p, uint64(t.ID.Attempt))
-		t.CheckIO(op, err)
-		defer file.Close()
-		sum, to := xxh3.New(), io.Writer(file)
-		if t.Audit {
-			to = io.MultiWriter(file, sum)
-		}
-		w, count := bufio.NewWriterSize(to, 128<<10), t.Rows(rows.Operator)
-		out, err := encoder.Begin(w)
-		t.Check(op, err)
-		rows.Feed(t, p, func(row T) {
-			*count++
-			t.CheckIO(op, out.Write(row))
-		})
-		t.CheckIO(op, errors.Join(out.Close(), w.Flush(), folder.Finish(file)))
-		emit(part{name, sum.Sum64()})
-	}
-	return Output{parts, folder}
+	return values, err
 }
 
 // resize gives rows n partitions, if n is not zero, and keeps their order.
@@ -89,76 +76,88 @@ func resize[T any](rows *graph.Node[T], n int) *graph.Node[T] {
 }
 
 // WriteAll does several writes as one action, so that whatever they have in
-// common is computed once. No folder appears until all have been written.
+// common is computed once. None is committed until all have been written; then
+// each is, in turn. An Output is committed once, however often it is given.
 func WriteAll(outputs ...Output) error {
 	if len(outputs) == 0 {
 		return nil
 	}
-	all := outputs[0].parts
+	all := outputs[0].receipts
 	if len(outputs) > 1 {
-		var others []Dataset[part]
+		var others []Dataset[receipt]
 		for _, out := range outputs[1:] {
-			others = append(others, out.parts)
+			others = append(others, out.receipts)
 		}
 		all = all.Union(others...)
 	}
-	c := all.c
-	_, err := act(c, all.node().Operator, func(a *driver.Action) (sums []uint64, err error) {
-		// An audit's second run only compares: the first has published.
-		publish := c.trail == nil || c.trail.Earlier == nil
-		for i, out := range outputs {
-			if publish {
-				if err := out.check(outputs[:i]); err != nil {
-					return nil, err
-				}
-			}
-		}
-		for _, out := range outputs {
-			staging, err := out.folder.Begin()
-			if err != nil {
-				return nil, err
-			}
-			defer staging.Release()
-			if err := a.RequireShared(staging.Path, "the output"); err != nil {
-				return nil, err
-			}
-		}
-		parts, err := all.collect(a, all.n.Partitions)
-		if err != nil {
-			return nil, err
-		}
-		var names []string
-		for _, p := range parts {
-			if names = append(names, p.Name); c.trail != nil {
-				sums = append(sums, p.Sum)
-			}
-		}
-		for i := 0; publish && err == nil && i < len(outputs); i++ {
-			folder := outputs[i].folder
-			names, err = names[folder.Parts:], folder.Commit(names[:folder.Parts])
-		}
-		return sums, err
-	})
+	_, err := act(all.c, all.node().Operator, func(a *driver.Action) ([]uint64, error) { return write(a, all, outputs) })
 	return err
 }
 
-// check refuses an output that exists, or that clashes with another of the action.
-func (out Output) check(others []Output) error {
-	for _, other := range others {
-		if a, b := out.folder.Path, other.folder.Path; storage.Within(a, b) || storage.Within(b, a) {
-			return fmt.Errorf("the outputs %s and %s overlap; give each a folder of its own", b, a)
-		}
+// write is the action of [WriteAll]. In an audit, it returns the receipts' sums.
+func write(a *driver.Action, all Dataset[receipt], outputs []Output) (sums []uint64, err error) {
+	if err := checkApart(outputs); err != nil {
+		return nil, err
 	}
-	return out.folder.Check(func(yield func(path, what string) bool) {
-		if !yield(out.parts.c.setup.Dir, "the working folder") {
-			return
-		}
-		for path := range inputs(out.parts.n.Operator) {
-			if !yield(path, "an input of this write") {
-				return
+	c := all.c
+	keep := output.Kept{WorkingFolder: c.setup.Dir, Inputs: inputs(all.n.Operator)}
+	// An audit's second run only compares: the first has published.
+	publish, allCommitted := c.trail == nil || c.trail.Earlier == nil, true
+	targets := make([]target, len(outputs))
+	for i, out := range outputs {
+		targets[i] = out.open()
+		defer c.closeTarget(targets[i])
+		committed := false
+		if publish {
+			if committed, err = targets[i].check(c.ctx, keep); err != nil {
+				return nil, err
 			}
 		}
-	})
+		allCommitted = allCommitted && committed
+	}
+	if allCommitted && c.trail == nil {
+		return nil, nil
+	}
+	for _, target := range targets {
+		if err := target.begin(c.ctx, a); err != nil {
+			return nil, err
+		}
+	}
+	receipts, err := all.collect(a, all.n.Partitions)
+	if err != nil {
+		return nil, err
+	}
+	for i := 0; c.trail != nil && i < len(receipts); i++ {
+		sums = append(sums, receipts[i].Sum)
+	}
+	for i := 0; publish && err == nil && i < len(outputs); i++ {
+		n := outputs[i].receipts.n.Partitions
+		receipts, err = receipts[n:], targets[i].commit(c.ctx, receipts[:n], keep)
+	}
+	return sums, err
+}
+
+// closeTarget cleans up even after a cancellation, though not for long.
+func (c *Context) closeTarget(t target) {
+	const grace = 10 * time.Second
+	ctx, stop := context.WithCancel(context.WithoutCancel(c.ctx))
+	defer stop()
+	defer context.AfterFunc(c.ctx, func() { time.AfterFunc(grace, stop) })()
+	if err := t.close(ctx); err != nil {
+		c.driver.Warn(fmt.Sprintf("cleaning up after a write: %v", err))
+	}
+}
+
+// checkApart refuses outputs of one action that clash.
+func checkApart(outputs []Output) error {
+	for i, out := range outputs {
+		for _, other := range outputs[:i] {
+			if a, b := out.path, other.path; a != "" && b != "" && (storage.Within(a, b) || storage.Within(b, a)) {
+				return fmt.Errorf("the outputs %s and %s overlap; give each a folder of its own", b, a)
+			}
+		}
+	}
+	return nil
 }
 
 // inputs yields every file that an operator's rows may have to be made from.

@@ -138,6 +138,18 @@ func (s *Store) Import(id lineage.BlockID, r io.Reader) error {
 	return err
 }
 
+// Remove deletes one block, which nobody is reading.
+func (s *Store) Remove(id lineage.BlockID) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if b := s.inMemory[id.Stage][id]; b != nil {
+		b.free(s.pool)
+		delete(s.inMemory[id.Stage], id)
+	}
+	delete(s.indexes, id)
+	os.Remove(s.path(id)) // or else it goes with its stage
+}
+
 // Drop deletes a stage's blocks.
 func (s *Store) Drop(stage lineage.StageID) error {
 	s.mu.Lock()

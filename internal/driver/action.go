@@ -3,7 +3,6 @@ package driver
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"runtime"
 	"slices"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/executor"
 	"github.com/gamelan-dataflow/gamelan/internal/graph"
 	"github.com/gamelan-dataflow/gamelan/internal/report"
+	"github.com/gamelan-dataflow/gamelan/internal/s3"
 )
 
 // Action is an action that is running.
@@ -106,9 +106,11 @@ func (a *Action) prepareCheckpoints() error {
 		return nil
 	}
 	dir := a.run.config.Settings.CheckpointDir
-	a.table.checkpointed = true
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := a.run.checkpoints.Prepare(a.run.ctx); err != nil {
 		return fmt.Errorf("making the checkpoint folder: %w", err)
+	}
+	if a.table.checkpointed = true; s3.IsURL(dir) {
+		return nil
 	}
 	return a.RequireShared(dir, "--checkpoint-dir")
 }

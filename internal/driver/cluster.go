@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"math"
+	"net/http"
 	"runtime"
+	"sync"
 	"time"
 
 	"github.com/gamelan-dataflow/gamelan/crossplan"
@@ -27,6 +30,9 @@ type cluster struct {
 	client *remote.Client
 	job    *remote.Job
 	blocks *executor.Blocks
+
+	server  *http.Server
+	serving sync.WaitGroup
 
 	asked     time.Time
 	freeCores int
@@ -108,9 +114,17 @@ func (c *cluster) open() (err error) {
 	if c.job == nil {
 		if c.job, err = c.client.Open(c.run.ctx, c.run.config.Job); err == nil {
 			c.blocks = &executor.Blocks{Checkpoints: c.run.checkpoints, Fetch: c.job.Fetch}
+			c.serve()
 		}
 	}
 	return err
+}
+
+// serve answers the requests of the job's executors, until close.
+func (c *cluster) serve() {
+	listener := c.job.Listen()
+	c.server = &http.Server{Handler: c.run.config.Routes, ErrorLog: log.New(io.Discard, "", 0)}
+	c.serving.Go(func() { _ = c.server.Serve(listener) }) // executors report what they cannot reach
 }
 
 // requireShared fails unless every worker sees a folder that the driver made.
@@ -152,6 +166,10 @@ func (c *cluster) close(cause error) {
 		if err := c.job.Close(failure); err != nil && cause == nil {
 			c.run.config.Warn(fmt.Sprintf("closing the job on the cluster: %v", err))
 		}
+	}
+	if c.server != nil {
+		c.server.Close()
+		c.serving.Wait()
 	}
 	if c.client != nil {
 		c.client.Close()

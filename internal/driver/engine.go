@@ -96,7 +96,7 @@ type localJob struct {
 
 const scratchPrefix = "gamelan-scratch-"
 
-func (e *Engine) open(id lineage.JobID, scratchDir string, checkpoints *shuffle.Store) (*localJob, error) {
+func (e *Engine) open(id lineage.JobID, scratchDir string, checkpoints *executor.Checkpoints) (*localJob, error) {
 	if scratchDir == "" {
 		scratchDir = os.TempDir()
 	}

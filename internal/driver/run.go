@@ -9,7 +9,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
+	"net/http"
 	"strings"
 	"sync"
 	"time"
@@ -19,14 +19,17 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/graph"
 	"github.com/gamelan-dataflow/gamelan/internal/remote"
 	"github.com/gamelan-dataflow/gamelan/internal/report"
+	"github.com/gamelan-dataflow/gamelan/internal/storage"
 	"github.com/gamelan-dataflow/gamelan/lineage"
-	"github.com/gamelan-dataflow/gamelan/shuffle"
 )
 
 // Config is what a run needs to know.
 type Config struct {
 	Job      remote.JobSpec
 	Settings executor.Settings
+
+	Files  *storage.Files // closed with the run
+	Routes http.Handler   // what the run serves to its executors
 
 	Engine     *Engine
 	ScratchDir string
@@ -40,7 +43,7 @@ type Run struct {
 	ctx         context.Context
 	config      Config
 	started     time.Time
-	checkpoints *shuffle.Store
+	checkpoints *executor.Checkpoints
 	local       *localJob
 	cluster     *cluster
 	journal     journal
@@ -68,7 +71,7 @@ type Progress struct {
 func Start(ctx context.Context, config Config) *Run {
 	r := &Run{
 		ctx: ctx, config: config, started: time.Now(),
-		checkpoints: shuffle.NewStore(config.Settings.CheckpointDir, nil),
+		checkpoints: executor.NewCheckpoints(config.Settings.CheckpointDir, config.Files),
 		stages:      newStageTable(),
 		ledger:      newLedger(config.Job),
 		steps:       map[crossplan.Platform]int{},
@@ -85,6 +88,9 @@ func (r *Run) Journals() bool { return r.journal.kept }
 
 // Record appends an entry to the journal.
 func (r *Run) Record(entry lineage.Entry) { r.journal.add(entry) }
+
+// Warn tells the user of a fault that does not fail the run.
+func (r *Run) Warn(message string) { r.config.Warn(message) }
 
 // Counters returns the users' counters, as of the last action that succeeded.
 func (r *Run) Counters() map[string]int64 { return maps.Clone(r.counters) }
@@ -143,7 +149,9 @@ func (r *Run) stop(cause error) {
 	}
 	r.cluster.close(cause)
 	if r.stages.checkpointed {
-		if err := os.RemoveAll(r.config.Settings.CheckpointDir); err != nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), time.Minute)
+		defer cancel()
+		if err := r.checkpoints.Remove(ctx); err != nil {
 			r.config.Warn(fmt.Sprintf("removing the run's checkpoints: %v", err))
 		}
 	}
@@ -152,6 +160,7 @@ func (r *Run) stop(cause error) {
 // Close ends the run, which failed if there is a cause, and returns its report.
 func (r *Run) Close(cause error) *report.Report {
 	r.stop(cause)
+	r.config.Files.Close()
 	out := r.ledger.finish()
 	out.Seconds, out.Counters = time.Since(r.started).Seconds(), r.counters
 	if cause != nil {

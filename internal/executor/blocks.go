@@ -17,7 +17,7 @@ import (
 type Blocks struct {
 	Self        lineage.WorkerID
 	Store       *shuffle.Store // holds the blocks of Self
-	Checkpoints *shuffle.Store
+	Checkpoints *Checkpoints
 
 	// Fetch streams spans from another worker. It is nil if there is none.
 	Fetch func(ctx context.Context, holder lineage.WorkerID, spans []lineage.Span) (io.ReadCloser, error)
@@ -50,6 +50,8 @@ type frames struct {
 
 	streams map[lineage.WorkerID]io.ReadCloser
 	window  int // how many more blocks the streams cover
+
+	download io.ReadCloser // of a checkpoint on S3
 }
 
 func (f *frames) Next(keep bool) (data []byte, rows int, err error) {
@@ -80,8 +82,15 @@ func (f *frames) open(b lineage.Block) (*shuffle.Reader, error) {
 	switch {
 	case len(b.Inline) > 0:
 		return shuffle.ReadStream(bytes.NewReader(b.Inline))
+	case b.Worker == "" && f.Checkpoints.folder != nil:
+		return f.Checkpoints.folder.Read(f.span(b))
 	case b.Worker == "":
-		return f.Checkpoints.Read(f.span(b))
+		f.endDownload()
+		var err error
+		if f.download, err = f.Checkpoints.download(f.ctx, b.ID); err != nil {
+			return nil, err
+		}
+		return shuffle.ReadStream(f.download)
 	case b.Worker == f.Self:
 		return f.Store.Read(f.span(b))
 	}
@@ -105,7 +114,15 @@ func (f *frames) open(b lineage.Block) (*shuffle.Reader, error) {
 	return shuffle.ReadStream(f.streams[b.Worker])
 }
 
+func (f *frames) endDownload() {
+	if f.download != nil {
+		f.download.Close()
+		f.download = nil
+	}
+}
+
 func (f *frames) Close() {
+	f.endDownload()
 	for _, stream := range f.streams {
 		stream.Close()
 	}

@@ -59,10 +59,11 @@ func (e *Executor) Run(ctx context.Context, task lineage.Task) lineage.Outcome {
 		Raw:         op.Life != graph.Shuffled,
 		Digest:      e.settings.Digest,
 	}
+	checkpoint := op.Life == graph.Checkpointed && !task.Stage.Result
 	if task.Stage.Result {
 		opts.Inline = inlineLimit
-	} else if op.Life == graph.Checkpointed {
-		store, opts.Durable = e.blocks.Checkpoints, true
+	} else if checkpoint && e.blocks.Checkpoints.folder != nil {
+		store, opts.Durable = e.blocks.Checkpoints.folder, true
 	}
 	w := store.Create(task.ID, opts)
 	t := &graph.Task{
@@ -75,11 +76,14 @@ func (e *Executor) Run(ctx context.Context, task lineage.Task) lineage.Outcome {
 		return outcome
 	}
 	block, err := w.Close()
+	if err == nil && checkpoint && !opts.Durable {
+		err = e.blocks.Checkpoints.upload(ctx, store, task.ID)
+	}
 	if err != nil {
 		outcome.Failure = graph.IOFailure(op, err)
 		return outcome
 	}
-	if block.Inline == nil && !opts.Durable {
+	if block.Inline == nil && !checkpoint {
 		block.Worker = e.blocks.Self
 	}
 	outcome.Block, outcome.Usage = block, t.Usage()

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gamelan-dataflow/gamelan/internal/graph"
 	"github.com/gamelan-dataflow/gamelan/internal/remote"
+	"github.com/gamelan-dataflow/gamelan/internal/storage"
 	"github.com/gamelan-dataflow/gamelan/lineage"
 	"github.com/gamelan-dataflow/gamelan/shuffle"
 )
@@ -19,11 +20,11 @@ type Replay struct {
 }
 
 // NewReplay returns a replay that stands before the journal's first entry.
-func NewReplay(link *remote.Executor, settings Settings) *Replay {
+func NewReplay(link *remote.Executor, settings Settings, files *storage.Files) *Replay {
 	return &Replay{link: link, settings: settings, blocks: &Blocks{
 		Self:        link.Worker,
 		Store:       shuffle.NewStore(link.Scratch, nil),
-		Checkpoints: shuffle.NewStore(settings.CheckpointDir, nil),
+		Checkpoints: NewCheckpoints(settings.CheckpointDir, files),
 		Fetch:       link.Fetch,
 	}}
 }

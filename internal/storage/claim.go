@@ -1,6 +1,8 @@
 package storage
 
 import (
+	"crypto/rand"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -13,56 +15,96 @@ import (
 // it, so that a later run can tell one that a killed process left behind.
 type Claim struct {
 	Path string
-	lock *os.File
+	lock *Lock
 }
 
+const claimLock = ".lock"
+
 // ClaimFolder makes and locks the folder prefix+name in parent, and removes
-// the others with that prefix that no process has locked.
+// the others with that prefix that no process has locked. A namesake is an
+// earlier life of the same run, and is removed even if it is locked.
 func ClaimFolder(parent, prefix, name string, perm fs.FileMode) (*Claim, error) {
 	if err := os.MkdirAll(parent, 0o777); err != nil {
 		return nil, err
 	}
+	path := filepath.Join(parent, prefix+name)
+	if aside := path + "-" + rand.Text(); os.Rename(path, aside) == nil {
+		os.RemoveAll(aside)
+	}
 	entries, _ := os.ReadDir(parent) // a folder that cannot be listed may still be written
 	for _, entry := range entries {
 		if entry.IsDir() && strings.HasPrefix(entry.Name(), prefix) {
-			if stale, err := lock(filepath.Join(parent, entry.Name())); err == nil {
+			if stale, err := claim(filepath.Join(parent, entry.Name())); err == nil {
 				stale.Release()
 			}
 		}
 	}
-	// It takes its name once locked, or another run could find it unclaimed.
-	path := filepath.Join(parent, prefix+name)
-	unnamed := filepath.Join(parent, ".gamelan-new-"+name)
-	if err := os.Mkdir(unnamed, perm); err != nil {
-		return nil, err
+	// Until it is locked, another run may take the new folder for a stale one.
+	for {
+		if err := os.Mkdir(path, perm); err != nil {
+			return nil, err
+		}
+		lock, err := LockFile(filepath.Join(path, claimLock), true)
+		if err == nil {
+			return &Claim{path, lock}, nil
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			os.RemoveAll(path)
+			return nil, err
+		}
 	}
-	c, err := lock(unnamed)
-	if err != nil {
-		os.Remove(unnamed)
-		return nil, err
-	}
-	if err := os.Rename(unnamed, path); err != nil {
-		c.Release()
-		return nil, err
-	}
-	c.Path = path
-	return c, nil
 }
 
-func lock(path string) (*Claim, error) {
-	dir, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		dir.Close()
-		return nil, fmt.Errorf("locking %s: %w", path, err)
-	}
-	return &Claim{Path: path, lock: dir}, nil
+func claim(path string) (*Claim, error) {
+	lock, err := LockFile(filepath.Join(path, claimLock), false)
+	return &Claim{path, lock}, err
 }
 
 // Release removes the folder. What it cannot remove, a later claim will.
 func (c *Claim) Release() {
-	os.RemoveAll(c.Path)
-	c.lock.Close()
+	// The folder leaves its name in one step, so that nothing more is put in it.
+	aside := c.Path + "-" + rand.Text()
+	moved := c.lock.held() && os.Rename(c.Path, aside) == nil
+	c.lock.file.Close()
+	if moved {
+		os.RemoveAll(aside)
+	}
+}
+
+// Lock is a file that one process holds at a time, until it releases it or ends.
+// It is not a folder, since NFS shares no lock on those between machines.
+type Lock struct{ file *os.File }
+
+// LockFile makes and locks a file. Unless it is to wait, it fails if another holds it.
+func LockFile(path string, wait bool) (*Lock, error) {
+	how := syscall.LOCK_EX
+	if !wait {
+		how |= syscall.LOCK_NB
+	}
+	for {
+		file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o666)
+		if err != nil {
+			return nil, err
+		}
+		l := &Lock{file}
+		if err = syscall.Flock(int(file.Fd()), how); err == nil && l.held() {
+			return l, nil
+		}
+		file.Close()
+		if err != nil && !errors.Is(err, syscall.EINTR) {
+			return nil, fmt.Errorf("locking %s: %w", path, err)
+		}
+	}
+}
+
+// held reports whether the locked file is still the one at its path.
+func (l *Lock) held() bool {
+	mine, err := l.file.Stat()
+	named, namedErr := os.Stat(l.file.Name())
+	return err == nil && namedErr == nil && os.SameFile(mine, named)
+}
+
+// Release removes the file.
+func (l *Lock) Release() {
+	os.Remove(l.file.Name())
+	l.file.Close()
 }

@@ -100,3 +100,34 @@ func (w *watched) Read(p []byte) (int, error) {
 	}
 	return n, err
 }
+
+// The extensions of the compressions that can be written.
+const (
+	Gzip = ".gz"
+	Zstd = ".zst"
+)
+
+// Compressor compresses one file after another, each from Reset to Close. It
+// starts no goroutine, so one that is not closed holds nothing.
+type Compressor interface {
+	io.WriteCloser
+	Reset(to io.Writer)
+}
+
+// NewCompressor returns the compressor for [Gzip] or [Zstd], and otherwise one
+// that passes bytes on as they are.
+func NewCompressor(extension string) Compressor {
+	switch extension {
+	case Gzip:
+		return gzip.NewWriter(nil)
+	case Zstd:
+		w, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(2<<20), zstd.WithZeroFrames(true)) // the options are valid
+		return w
+	}
+	return new(plain)
+}
+
+type plain struct{ io.Writer }
+
+func (p *plain) Reset(to io.Writer) { p.Writer = to }
+func (p *plain) Close() error       { return nil }

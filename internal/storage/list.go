@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/gamelan-dataflow/gamelan/internal/s3"
 )
 
 // tree is a place's files, for the length of one listing.
@@ -18,7 +21,7 @@ type tree interface {
 	Stat(path string) (fs.FileInfo, error)
 	ReadDir(path string) ([]fs.DirEntry, error)
 	// Settled reports whether no write was published under the listing's feet.
-	Settled() bool
+	Settled() (bool, error)
 }
 
 // List returns the files that each path names in turn, each file once: a file,
@@ -27,21 +30,48 @@ type tree interface {
 // markers, and are passed over. So is a key=value folder that keep, if there is
 // one, refuses.
 func (s *Files) List(ctx context.Context, paths []string, keep func(key, value string) bool) ([]File, error) {
-	if len(paths) == 0 || slices.Contains(paths, "") {
-		return nil, errors.New("the path is empty")
+	if len(paths) == 0 {
+		return nil, errors.New("no path is given")
 	}
-	const tries = 20
+	var files []File
+	seen := map[string]bool{} // a glob may match both a folder and its files
+	for _, given := range paths {
+		found, err := s.listSettled(ctx, given, keep)
+		if err != nil {
+			return nil, err
+		}
+		files = slices.Grow(files, len(found))
+		for _, f := range found {
+			if !seen[f.Path] {
+				seen[f.Path], files = true, append(files, f)
+			}
+		}
+	}
+	return files, nil
+}
+
+const globCharacters = "*?[{"
+
+// listSettled lists a path, and does so again if an output was published meanwhile.
+func (s *Files) listSettled(ctx context.Context, given string, keep func(key, value string) bool) ([]File, error) {
+	if err := CheckPath(given); err != nil {
+		return nil, err
+	}
+	const tries = 50
 	for range tries {
 		l := lister{ctx: ctx, keep: keep, seen: map[string]bool{}, tree: &localTree{map[string]fs.FileInfo{}}}
-		var err error
-		for i := 0; i < len(paths) && err == nil; i++ {
-			err = l.list(s.base, paths[i])
+		if s3.IsURL(given) {
+			l.tree = newObjectTree(ctx, s, keep == nil && !strings.ContainsAny(given, globCharacters))
 		}
-		if l.tree.Settled() {
-			return l.files, err
+		err := l.list(s.base, given)
+		if errors.Is(err, ErrTransient) {
+			return nil, err
+		}
+		if settled, checkErr := l.tree.Settled(); settled || checkErr != nil {
+			return l.files, cmp.Or(err, checkErr)
 		}
 	}
-	return nil, fmt.Errorf("%s was replaced each of the %d times that it was listed", strings.Join(paths, ", "), tries)
+	return nil, fmt.Errorf("%s was replaced each of the %d times that it was listed", given, tries)
 }
 
 type lister struct {
@@ -49,22 +79,23 @@ type lister struct {
 	tree  tree
 	keep  func(key, value string) bool
 	files []File
-	seen  map[string]bool // a glob may match both a folder and its files
+	seen  map[string]bool // the folders that have been added
 }
 
 func (l *lister) list(base, given string) error {
 	// A name that exists is itself, even if it holds a glob's characters.
-	switch _, err := l.tree.Stat(Resolve(base, given)); {
+	switch info, err := l.tree.Stat(Resolve(base, given)); {
 	case err == nil:
-		return l.addNamed(Resolve(base, given))
-	case !strings.ContainsAny(given, "*?[{"):
-		if errors.Is(err, fs.ErrNotExist) {
-			return &notFound{given + " does not exist"}
-		}
+		return l.addNamed(Resolve(base, given), info)
+	case strings.ContainsAny(given, globCharacters) && (!s3.IsURL(given) || errors.Is(err, fs.ErrNotExist)):
+	case errors.Is(err, fs.ErrNotExist):
+		return &notFound{given + " does not exist"}
+	default:
 		return err
 	}
 
-	root, pattern := doublestar.SplitPattern(path.Clean(given))
+	root, pattern := doublestar.SplitPattern(given)
+	pattern = path.Clean(pattern)
 	view := &globView{lister: l, root: Resolve(base, root), pattern: pattern}
 	matches, err := doublestar.Glob(view, pattern, doublestar.WithFailOnIOErrors(), doublestar.WithNoFollow())
 	if err != nil {
@@ -75,7 +106,12 @@ func (l *lister) list(base, given string) error {
 	}
 	slices.Sort(matches)
 	for _, match := range matches {
-		if err := l.addNamed(Resolve(view.root, match)); err != nil {
+		name := Resolve(view.root, match)
+		info, err := l.tree.Stat(name)
+		if err == nil {
+			err = l.addNamed(name, info)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -83,12 +119,9 @@ func (l *lister) list(base, given string) error {
 }
 
 // addNamed adds a file or a folder that was not reached through its parent.
-func (l *lister) addNamed(name string) error {
-	info, err := l.tree.Stat(name)
-	if err != nil {
-		return err
-	}
-	folders := foldersOf(name[:strings.LastIndexByte(name, '/')])
+func (l *lister) addNamed(name string, info fs.FileInfo) error {
+	dir, _ := cutLast(name)
+	folders := foldersOf(dir)
 	if slices.ContainsFunc(folders, l.refuses) {
 		return nil
 	}
@@ -98,11 +131,9 @@ func (l *lister) addNamed(name string) error {
 func (l *lister) refuses(kv KeyValue) bool { return l.keep != nil && !l.keep(kv.Key, kv.Value) }
 
 func (l *lister) add(name string, info fs.FileInfo, folders []KeyValue, above []fs.FileInfo) error {
-	if l.seen[name] {
-		return nil
-	}
-	l.seen[name] = true
 	switch {
+	case l.seen[name]:
+		return nil
 	case info.Mode().IsRegular():
 		l.files = append(l.files, File{Path: name, Size: info.Size(), Version: versionOf(info), Folders: folders})
 		return nil
@@ -113,6 +144,7 @@ func (l *lister) add(name string, info fs.FileInfo, folders []KeyValue, above []
 	case l.ctx.Err() != nil:
 		return context.Cause(l.ctx)
 	}
+	l.seen[name] = true
 	if kv, ok := parseFolder(path.Base(name)); ok {
 		if l.refuses(kv) {
 			return nil
@@ -128,7 +160,10 @@ func (l *lister) add(name string, info fs.FileInfo, folders []KeyValue, above []
 		if hidden(entry.Name()) {
 			continue
 		}
-		child := strings.TrimSuffix(name, "/") + "/" + entry.Name()
+		child := name + "/" + entry.Name()
+		if name == "/" {
+			child = child[1:]
+		}
 		info, err := l.tree.Stat(child)
 		if err == nil {
 			err = l.add(child, info, folders, above)

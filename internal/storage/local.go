@@ -28,7 +28,9 @@ func (t *localTree) ReadDir(path string) ([]fs.DirEntry, error) {
 }
 
 // Settled implements tree: a write publishes by putting one folder in another's place.
-func (t *localTree) Settled() bool {
+func (t *localTree) Settled() (bool, error) { return t.unmoved(), nil }
+
+func (t *localTree) unmoved() bool {
 	for path, before := range t.read {
 		if now, err := os.Stat(path); err != nil || !os.SameFile(before, now) {
 			return false
@@ -38,6 +40,9 @@ func (t *localTree) Settled() bool {
 }
 
 func versionOf(info fs.FileInfo) Version {
+	if object, ok := info.(objectInfo); ok {
+		return Version{ETag: object.etag}
+	}
 	stat := info.Sys().(*syscall.Stat_t)
 	return Version{Modified: info.ModTime().UnixNano(), Changed: changeTime(stat), Inode: stat.Ino}
 }
@@ -47,7 +52,7 @@ type localReader struct {
 	file   *os.File
 }
 
-func openLocal(f File) (Reader, error) {
+func openLocal(f File) (*localReader, error) {
 	// Without O_NONBLOCK, a pipe that has taken the file's name would never open.
 	file, err := os.OpenFile(f.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -73,6 +78,13 @@ func (r *localReader) verify() error {
 		return changed(r.listed.Path)
 	}
 	return nil
+}
+
+// isVeryFile tells the listed file from a copy on another machine, which can be
+// given every mark of it but the change time.
+func (r *localReader) isVeryFile() bool {
+	info, err := r.file.Stat()
+	return err == nil && versionOf(info) == r.listed.Version
 }
 
 func (r *localReader) ReadAt(p []byte, at int64) (int, error) {
