@@ -78,7 +78,8 @@ func (c *masterCommand) Run(ctx context.Context, log *slog.Logger) error {
 type workerCommand struct {
 	nodeFlags
 	capacityFlags
-	Listen string `default:"127.0.0.1:0" help:"Address at which blocks are served."`
+	Listen  string   `default:"127.0.0.1:0" help:"Address at which blocks are served."`
+	PassEnv []string `env:"GAMELAN_PASS_ENV" placeholder:"NAME" help:"An environment variable that every job inherits, besides PATH, HOME and the like."`
 }
 
 func (c *workerCommand) Run(ctx context.Context, log *slog.Logger) error {
@@ -89,7 +90,7 @@ func (c *workerCommand) Run(ctx context.Context, log *slog.Logger) error {
 		return fmt.Errorf("%s lists no master: pass --join", c.Credentials)
 	}
 	return worker.Run(ctx, worker.Config{
-		Name: c.Name, Dir: c.Dir, Credentials: c.Credentials, Slots: int(c.Slots), Memory: int64(c.Memory),
+		Name: c.Name, Dir: c.Dir, Credentials: c.Credentials, Slots: int(c.Slots), Memory: int64(c.Memory), PassEnv: c.PassEnv,
 		Listen: c.Listen, GossipListen: c.Gossip, Advertise: c.Advertise, Join: c.Join, Log: log,
 	})
 }

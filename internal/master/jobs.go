@@ -43,6 +43,7 @@ type job struct {
 	journal journal
 	stages  lineage.StageID // the highest
 	step    *step           // the last, or nil
+	lists   wire.ListCache
 
 	holders    int
 	lease      time.Duration // left, while it has no holder

@@ -49,7 +49,7 @@ type sent struct {
 func (w *member) launch(j *job, task lineage.Task) {
 	s := w.sent[j.id]
 	if s == nil {
-		s = new(sent)
+		s = &sent{tasks: wire.TaskEncoder{Lists: &j.lists}}
 		w.sent[j.id] = s
 	}
 	for ; s.journalParts < len(j.journal.parts); s.journalParts++ {

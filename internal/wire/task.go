@@ -9,9 +9,13 @@ import (
 // rememberedStages bounds what a long loop leaves in encoders and decoders.
 const rememberedStages = 256
 
+const sharedLists = 8
+
 // TaskEncoder converts one job's tasks for one stream, and leaves out the
 // stages and lists of blocks that it has sent before. The zero value is ready.
 type TaskEncoder struct {
+	Lists *ListCache // optional
+
 	stages   map[lineage.StageID]bool
 	versions map[lineage.StageID]uint64
 }
@@ -35,11 +39,31 @@ func (e *TaskEncoder) Encode(task lineage.Task) *Task {
 			e.versions[from] = in.Version
 		}
 		if !located.Known {
-			located.Blocks = each(in.Blocks, newBlock)
+			located.Blocks = e.Lists.convert(in)
 		}
 		x.Inputs = append(x.Inputs, located)
 	}
 	return x
+}
+
+// ListCache lets a job's encoders share the lists of blocks that they convert,
+// so that a long one is not in memory once for each worker. The zero value is
+// ready.
+type ListCache struct {
+	lists map[uint64][]*Block
+}
+
+func (c *ListCache) convert(in lineage.Located) []*Block {
+	if c == nil || in.Version == 0 {
+		return each(in.Blocks, newBlock)
+	}
+	if c.lists[in.Version] == nil {
+		if c.lists == nil || len(c.lists) == sharedLists {
+			c.lists = map[uint64][]*Block{}
+		}
+		c.lists[in.Version] = each(in.Blocks, newBlock)
+	}
+	return c.lists[in.Version]
 }
 
 // TaskDecoder undoes one [TaskEncoder]. The zero value is ready.

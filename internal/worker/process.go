@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -122,7 +121,7 @@ func (e *executor) command(output *os.File) *exec.Cmd {
 func (w *worker) command(spec *wire.Job, dir, variable string) *exec.Cmd {
 	cmd := exec.Command(w.cache.Path(spec.BinarySha256))
 	cmd.Dir = dir
-	inherited := slices.DeleteFunc(cmd.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "GAMELAN_") })
+	inherited := inheritable(cmd.Environ(), w.PassEnv)
 	cmd.Env = slices.Concat(inherited, secret.FromBytes(spec.Secrets).Environ(), []string{variable + "=" + wire.ExecutorProtocol})
 	return cmd
 }

@@ -40,9 +40,10 @@ const retryPause = 100 * time.Millisecond
 type Config struct {
 	Name        string
 	Dir         string
-	Credentials string // the workers' file
-	Slots       int    // zero means all cores
-	Memory      int64  // zero leaves it to jobs
+	Credentials string   // the workers' file
+	Slots       int      // zero means all cores
+	Memory      int64    // zero leaves it to jobs
+	PassEnv     []string // variables that jobs inherit, besides the harmless ones
 
 	Listen       string   // for gRPC
 	GossipListen string   // for TCP and UDP
