@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -81,6 +82,8 @@ type Options struct {
 	Masters, Workers, Slots int
 	Memory                  string
 	Dir                     string // of a cluster to start again
+
+	Under []string // a command that is given the tool's, and replaces itself with it
 }
 
 // Cluster is a running `gamelan cluster up`.
@@ -98,7 +101,8 @@ type Cluster struct {
 func Start(t testing.TB, o Options) *Cluster {
 	t.Helper()
 	dir := cmp.Or(o.Dir, t.TempDir())
-	cmd := exec.Command(Gamelan(t), "cluster", "up", "--dir", dir)
+	args := slices.Concat(o.Under, []string{Gamelan(t), "cluster", "up", "--dir", dir})
+	cmd := exec.Command(args[0], args[1:]...)
 	for flag, n := range map[string]int{"--masters": o.Masters, "--workers": o.Workers, "--slots": o.Slots} {
 		if n != 0 {
 			cmd.Args = append(cmd.Args, flag, strconv.Itoa(n))
