@@ -2,6 +2,7 @@ package netns
 
 import (
 	"errors"
+	"os"
 	"os/exec"
 	"runtime"
 	"sync"
@@ -17,31 +18,32 @@ type namespace struct {
 	close  func()
 }
 
-func newNamespace() (*namespace, error) {
+// newNamespace calls enter on the thread that it takes.
+func newNamespace(enter func() error) (*namespace, error) {
 	s := &namespace{work: make(chan func()), closed: make(chan struct{})}
 	s.close = sync.OnceFunc(func() { close(s.closed) })
 	entered := make(chan error)
-	go s.serve(entered, func() {})
+	go s.serve(enter, entered, func() {})
 	if err := <-entered; err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
-// serve moves its thread into a new namespace and never unlocks it, so that the thread ends with the goroutine.
-func (s *namespace) serve(entered chan<- error, locked func()) {
+// serve never unlocks its thread, so that the thread ends with the goroutine.
+func (s *namespace) serve(enter func() error, entered chan<- error, locked func()) {
 	runtime.LockOSThread()
 	locked()
-	if onMainThread() {
+	if threadID() == os.Getpid() {
 		// The main thread cannot end, and stands for the process in /proc: hold it until another is taken.
 		taken := make(chan struct{})
-		go s.serve(entered, func() { close(taken) })
+		go s.serve(enter, entered, func() { close(taken) })
 		<-taken
 		runtime.UnlockOSThread()
 		return
 	}
-	var err error
-	s.thread, err = unshareThread()
+	s.thread = threadID()
+	err := enter()
 	entered <- err
 	if err != nil {
 		return

@@ -9,6 +9,7 @@ package netns
 import (
 	"bytes"
 	"fmt"
+	"net"
 	"net/netip"
 	"os/exec"
 	"strings"
@@ -39,7 +40,7 @@ func Available() error {
 			return fmt.Errorf("%w; install iproute2 and nftables", err)
 		}
 	}
-	space, err := newNamespace()
+	space, err := newNamespace(unshareThread)
 	if err != nil {
 		return err
 	}
@@ -49,7 +50,7 @@ func Available() error {
 
 // New makes a network without hosts.
 func New() (*Network, error) {
-	hub, err := newNamespace()
+	hub, err := newNamespace(unshareThread)
 	if err != nil {
 		return nil, err
 	}
@@ -61,14 +62,31 @@ func New() (*Network, error) {
 }
 
 // AddHost plugs a new host into the bridge. Addresses count up from 10.77.0.1.
-func (n *Network) AddHost() (*Host, error) {
+func (n *Network) AddHost() (*Host, error) { return n.plug(unshareThread) }
+
+// AddSelf makes a host of this process, which must have been started in a network namespace of its own. It
+// refuses a namespace in which any interface is up, and so the machine's.
+func (n *Network) AddSelf() (*Host, error) {
+	interfaces, err := net.Interfaces()
+	if err != nil {
+		return nil, err
+	}
+	for _, in := range interfaces {
+		if in.Flags&net.FlagUp != 0 {
+			return nil, fmt.Errorf("this process's network namespace is in use: %s is up", in.Name)
+		}
+	}
+	return n.plug(func() error { return nil })
+}
+
+func (n *Network) plug(enter func() error) (*Host, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	number := len(n.hosts) + 1
 	if number > maxHosts {
 		return nil, fmt.Errorf("a network has room for %d hosts", maxHosts)
 	}
-	space, err := newNamespace()
+	space, err := newNamespace(enter)
 	if err != nil {
 		return nil, err
 	}

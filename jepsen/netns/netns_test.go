@@ -144,3 +144,14 @@ func TestCommandsRunOnTheirHostAndDieWithTheNetwork(t *testing.T) {
 		t.Errorf("a command outlived its network: %v", err)
 	}
 }
+
+func TestAddSelfRefusesANamespaceInUse(t *testing.T) {
+	network, hosts := newHosts(t, 1)
+	err := hosts[0].Do(func() error {
+		_, err := network.AddSelf()
+		return err
+	})
+	if err == nil || !strings.Contains(err.Error(), "in use") {
+		t.Errorf("got %v, want a refusal", err)
+	}
+}

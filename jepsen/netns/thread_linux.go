@@ -6,14 +6,14 @@ import (
 	"syscall"
 )
 
-func onMainThread() bool { return syscall.Gettid() == syscall.Getpid() }
+func threadID() int { return syscall.Gettid() }
 
-// unshareThread moves the calling thread into a new network namespace, and returns the thread's id.
-func unshareThread() (int, error) {
+// unshareThread moves the calling thread into a new network namespace.
+func unshareThread() error {
 	if err := syscall.Unshare(syscall.CLONE_NEWNET); err != nil {
-		return 0, fmt.Errorf("making a network namespace: %w; run as root", err)
+		return fmt.Errorf("making a network namespace: %w; run as root", err)
 	}
-	return syscall.Gettid(), nil
+	return nil
 }
 
 // dieWithThread has the kernel kill cmd when the thread that starts it ends.

@@ -7,8 +7,8 @@ import (
 	"os/exec"
 )
 
-func onMainThread() bool { return false }
+func threadID() int { return 0 }
 
-func unshareThread() (int, error) { return 0, errors.New("network namespaces need Linux") }
+func unshareThread() error { return errors.New("network namespaces need Linux") }
 
 func dieWithThread(*exec.Cmd) {}
