@@ -1,7 +1,6 @@
 package driver
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -141,19 +140,8 @@ func (c *cluster) upload(b lineage.Block) (lineage.Block, error) {
 	if b.Worker == "" {
 		return b, nil
 	}
-	r, w := io.Pipe()
-	exported := make(chan error)
-	go func() {
-		err := c.run.local.blocks.Store.Export(w, b.ID)
-		w.CloseWithError(err)
-		exported <- err
-	}()
 	var err error
-	b.Worker, err = c.job.Put(c.run.ctx, b.ID, r)
-	r.Close()
-	if exportErr := <-exported; !errors.Is(exportErr, io.ErrClosedPipe) {
-		err = errors.Join(err, exportErr)
-	}
+	b.Worker, err = c.job.Put(c.run.ctx, b.ID, func(w io.Writer) error { return c.run.local.blocks.Store.Export(w, b.ID) })
 	return b, err
 }
 

@@ -198,9 +198,9 @@ func (j *Job) Fetch(ctx context.Context, holder lineage.WorkerID, spans []lineag
 	return j.client.peers.fetch(ctx, j.id, holder, spans)
 }
 
-// Put copies a block's file to a live worker, taking them in turn. If that one
-// is unreachable and file is an [io.Seeker], it tries the others.
-func (j *Job) Put(ctx context.Context, id lineage.BlockID, file io.Reader) (lineage.WorkerID, error) {
+// Put has export write a block's file to a live worker, taking them in turn. If
+// that one proves unreachable, export is called again for another.
+func (j *Job) Put(ctx context.Context, id lineage.BlockID, export func(io.Writer) error) (lineage.WorkerID, error) {
 	workers, err := j.workers(ctx)
 	if err != nil {
 		return "", err
@@ -209,11 +209,10 @@ func (j *Job) Put(ctx context.Context, id lineage.BlockID, file io.Reader) (line
 	first := int(j.puts.Add(1))
 	for i := range workers {
 		worker := workers[(first+i)%len(workers)].ID
-		sent := &countingReader{Reader: file}
-		if err = j.client.peers.put(ctx, j.id, worker, id, sent); err == nil {
+		if err = j.client.peers.put(ctx, j.id, worker, id, export); err == nil {
 			return worker, nil
 		}
-		if !errors.Is(err, ErrUnreachable) || !sent.rewind() {
+		if !errors.Is(err, ErrUnreachable) {
 			break
 		}
 	}
@@ -239,26 +238,6 @@ func (j *Job) Close(failure string) error {
 		_, err := wire.NewMasterClient(leader).CloseJob(ctx, &wire.JobEnd{Job: string(j.id), Failure: []byte(failure)})
 		return err
 	})
-}
-
-type countingReader struct {
-	io.Reader
-	count int64
-}
-
-func (r *countingReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	r.count += int64(n)
-	return n, err
-}
-
-// rewind reports whether it could give back all that was read.
-func (r *countingReader) rewind() bool {
-	if seeker, ok := r.Reader.(io.Seeker); ok {
-		_, err := seeker.Seek(-r.count, io.SeekCurrent)
-		return err == nil
-	}
-	return r.count == 0
 }
 
 // parcel is a payload together with its bytes.

@@ -125,17 +125,17 @@ func TestAdoptedBlocksAreRead(t *testing.T) {
 	step := want(adopted, d.stage("read", 1, adopted))
 	for p := range 2 {
 		block := must(writeNoise(local, lineage.BlockID{Stage: adopted.ID, Partition: p, Attempt: 1}, size))
-		var file bytes.Buffer
-		if err := local.Export(&file, block.ID); err != nil {
-			t.Fatal(err)
-		}
-		block.Worker = must(d.Put(t.Context(), block.ID, &file))
+		block.Worker = must(d.Put(t.Context(), block.ID, func(w io.Writer) error { return local.Export(w, block.ID) }))
 		step.Adopted = append(step.Adopted, block)
 	}
 	if got := d.succeeded(d.start(step)()).Blocks[0][0].Inline; string(got) != noiseDigest(2, size) {
 		t.Error("the task read other rows")
 	}
-	if _, err := d.Put(t.Context(), lineage.BlockID{Stage: 9}, strings.NewReader("no block")); err == nil || errors.Is(err, remote.ErrUnreachable) {
+	rubbish := func(w io.Writer) error {
+		_, err := io.WriteString(w, "no block")
+		return err
+	}
+	if _, err := d.Put(t.Context(), lineage.BlockID{Stage: 9}, rubbish); err == nil || errors.Is(err, remote.ErrUnreachable) {
 		t.Errorf("putting rubbish gave %v", err)
 	}
 }

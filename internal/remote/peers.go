@@ -133,7 +133,7 @@ func (ps *peers) fetch(ctx context.Context, job lineage.JobID, holder lineage.Wo
 	}{transport.NewChunkReader(t), t}, nil
 }
 
-func (ps *peers) put(ctx context.Context, job lineage.JobID, worker lineage.WorkerID, id lineage.BlockID, file io.Reader) error {
+func (ps *peers) put(ctx context.Context, job lineage.JobID, worker lineage.WorkerID, id lineage.BlockID, export func(io.Writer) error) error {
 	header, err := proto.Marshal(&wire.ImportRequest{Job: string(job), Worker: string(worker), Block: wire.NewBlockID(id)})
 	if err != nil {
 		return err
@@ -151,7 +151,10 @@ func (ps *peers) put(ctx context.Context, job lineage.JobID, worker lineage.Work
 		return err
 	}
 	if err = t.SendMsg(&wire.Chunk{Data: header}); err == nil {
-		err = transport.SendAll(t, file)
+		file := transport.NewChunkWriter(t)
+		if err = export(file); err == nil {
+			err = file.Flush()
+		}
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
