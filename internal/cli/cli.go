@@ -7,6 +7,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math"
@@ -35,6 +36,10 @@ type commands struct {
 	} `cmd:"" help:"Manage a cluster."`
 	Status statusCommand `cmd:"" help:"List a cluster's masters and workers."`
 	Submit submitCommand `cmd:"" help:"Build a job if need be, and run it on a cluster."`
+	Jobs   jobsCommand   `cmd:"" help:"List a cluster's open and recent jobs."`
+	Wait   waitCommand   `cmd:"" help:"Wait for a job, print its result, and exit as it did."`
+	Logs   logsCommand   `cmd:"" help:"Print a detached job's log."`
+	Cancel cancelCommand `cmd:"" help:"End a job."`
 	Master masterCommand `cmd:"" help:"Run one master."`
 	Worker workerCommand `cmd:"" help:"Run one worker."`
 }
@@ -61,6 +66,9 @@ func run[Grammar any](name, description string, grammar *Grammar) {
 	stop()
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
+		if failure, ok := errors.AsType[jobFailure](err); ok {
+			os.Exit(*failure.job.ExitCode)
+		}
 		os.Exit(exitFailed)
 	}
 	os.Exit(0)

@@ -3,26 +3,38 @@ package cli
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
-	"github.com/gamelan-dataflow/gamelan/internal/process"
 	"github.com/gamelan-dataflow/gamelan/internal/remote"
+	"github.com/gamelan-dataflow/gamelan/lineage"
 )
 
 type submitCommand struct {
 	clusterFlag
-	Job   string   `arg:"" name:"package|binary" help:"A main package to build, or a program that is built."`
-	Flags []string `arg:"" optional:"" name:"job flags" help:"The job's own flags, after --."`
+	Detach  bool           `help:"Run the driver on a worker, print the job's id, and return."`
+	ID      lineage.JobID  `placeholder:"ID" help:"A detached job's id; default a new one. Submitting the same job with the same id again does nothing."`
+	Secret  []string       `placeholder:"NAME" help:"An environment variable to pass to this job's processes alone; repeatable."`
+	Timeout *time.Duration `placeholder:"DURATION" help:"Fail the job this long after it is submitted; default the job's own --timeout."`
+	Job     string         `arg:"" name:"package|binary" help:"A main package to build, or a program that is built."`
+	Flags   jobFlags       `arg:"" optional:"" name:"job flags" help:"The job's own flags, after --."`
+}
+
+func (c *submitCommand) Validate() error {
+	switch {
+	case c.ID != "" && !c.Detach:
+		return errors.New("--id needs --detach")
+	case c.Timeout != nil && *c.Timeout < 0:
+		return errors.New("--timeout cannot be negative")
+	}
+	return nil
 }
 
 func (c *submitCommand) Run(ctx context.Context) error {
@@ -34,84 +46,63 @@ func (c *submitCommand) Run(ctx context.Context) error {
 	if err := errors.Join(os.Setenv("GAMELAN_CLUSTER", clusterFile), os.Setenv("GAMELAN_PLATFORM", platform)); err != nil {
 		return err
 	}
-	if platform == "cluster" && !slices.ContainsFunc(c.Flags, overridesCluster) {
-		if err := checkWorkers(ctx, clusterFile); err != nil {
-			return err
+	if !c.Detach && slices.ContainsFunc(c.Flags, asksForHelp) {
+		return c.become(ctx)
+	}
+	for flag, value := range c.Flags.values() {
+		if flag == "--platform" {
+			platform = value
 		}
 	}
-	program, err := filepath.Abs(c.Job)
+	if !c.Detach && platform != "cluster" {
+		return c.become(ctx)
+	}
+	return c.withClient(func(client *remote.Client) error {
+		target, err := workersSystem(ctx, client)
+		switch {
+		case err != nil:
+			return err
+		case c.Detach || target != here:
+			return c.detach(ctx, client, target)
+		}
+		return c.become(ctx)
+	})
+}
+
+func asksForHelp(flag string) bool { return flag == "--help" || flag == "-h" }
+
+// become has the job take over this process, and with it our signals and exit status.
+func (c *submitCommand) become(ctx context.Context) error {
+	path, unlock, err := program(ctx, c.Job, here)
 	if err != nil {
 		return err
 	}
-	if info, err := os.Stat(program); err != nil || info.IsDir() || strings.HasSuffix(program, ".go") {
-		if program, err = build(ctx, c.Job); err != nil {
-			return err
-		}
-	}
+	defer unlock()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	// The job takes over this process, and with it our signals and exit status.
-	return fmt.Errorf("running %s: %w", c.Job, syscall.Exec(program, append([]string{program}, c.Flags...), os.Environ()))
-}
-
-// overridesCluster reports whether a job with this flag may do without workers.
-func overridesCluster(flag string) bool {
-	name, _, _ := strings.Cut(flag, "=")
-	return name == "--platform" || name == "--help" || name == "-h"
-}
-
-func checkWorkers(ctx context.Context, clusterFile string) error {
-	client, err := remote.Dial(clusterFile)
-	if err != nil {
-		return err
+	args := []string{path}
+	if len(c.Secret) > 0 {
+		args = append(args, "--secret="+strings.Join(c.Secret, ","))
 	}
-	defer client.Close()
+	if c.Timeout != nil {
+		args = append(args, "--timeout="+c.Timeout.String())
+	}
+	return fmt.Errorf("running %s: %w", c.Job, syscall.Exec(path, append(args, c.Flags...), os.Environ()))
+}
+
+// workersSystem has to guess while no worker is alive.
+func workersSystem(ctx context.Context, client *remote.Client) (system, error) {
 	workers, err := client.Workers(ctx)
+	if len(workers) == 0 {
+		return system{"linux", runtime.GOARCH}, err
+	}
+	first := system{workers[0].OS, workers[0].Arch}
 	for _, w := range workers {
-		if w.OS != runtime.GOOS || w.Arch != runtime.GOARCH {
-			return fmt.Errorf("worker %s runs %s/%s and this machine %s/%s, but driver and executors must be one program: submit from a %[2]s/%[3]s machine",
-				w.ID, w.OS, w.Arch, runtime.GOOS, runtime.GOARCH)
+		if other := (system{w.OS, w.Arch}); other != first {
+			return first, fmt.Errorf("worker %s runs %v and worker %s %v, but a job is one program: give each system a cluster of its own",
+				workers[0].ID, first, w.ID, other)
 		}
 	}
-	return err
-}
-
-// build builds a main package, and returns the program's path. Each package has
-// one place in the user's cache, so an unchanged job is not linked again.
-func build(ctx context.Context, pkg string) (string, error) {
-	absolute, err := filepath.Abs(pkg)
-	if err != nil {
-		return "", err
-	}
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return "", fmt.Errorf("finding a folder to build in: %w", err)
-	}
-	key := sha256.Sum256([]byte(absolute))
-	program := filepath.Join(cache, "gamelan", "programs", hex.EncodeToString(key[:8]), strings.TrimSuffix(filepath.Base(absolute), ".go"))
-	if err := os.MkdirAll(filepath.Dir(program), 0o700); err != nil {
-		return "", err
-	}
-	// The lock ends when this process does, or becomes the job.
-	if err := process.AwaitDir(filepath.Dir(program)); err != nil {
-		return "", err
-	}
-
-	cmd := exec.CommandContext(ctx, "go", "build", "-buildmode=exe", "-o", program)
-	if info, err := os.Stat(pkg); err == nil && info.IsDir() {
-		cmd.Dir = pkg // It may be in another module than we are.
-	} else {
-		cmd.Args = append(cmd.Args, "--", pkg)
-	}
-	if os.Getenv("CGO_ENABLED") == "" {
-		cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0") // Workers may lack this machine's C libraries.
-	}
-	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
-	if err := cmd.Run(); errors.Is(err, exec.ErrNotFound) {
-		return "", fmt.Errorf("%s is not a program, and building it needs Go: %w", pkg, err)
-	} else if err != nil {
-		return "", fmt.Errorf("%s is neither a program nor a main package that builds: %w", pkg, err)
-	}
-	return program, nil
+	return first, nil
 }

@@ -45,7 +45,7 @@ func newDriver(logged *wire.JobState) *driver {
 func (d *driver) worker() lineage.WorkerID { return lineage.WorkerID(d.state.Worker) }
 
 func errReplaced(job string) error {
-	return status.Errorf(codes.FailedPrecondition, "another driver has taken over job %s", job)
+	return status.Errorf(codes.Aborted, "another driver has taken over job %s", job)
 }
 
 // recordDriver logs the driver's state, and adds text to the job's log.

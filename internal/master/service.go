@@ -59,8 +59,8 @@ func (s service) leading(do func(*reign) error) error {
 		return errNotLeading
 	}
 	err := do(r)
-	// A driver that hears of its job's end gives up, so the end must be logged.
-	if status.Code(err) == codes.FailedPrecondition && r.await(r.ctx, r.recorder.flush()) != nil {
+	// A driver that hears of its job's end or its successor gives up, so that must be logged.
+	if code := status.Code(err); (code == codes.FailedPrecondition || code == codes.Aborted) && r.await(r.ctx, r.recorder.flush()) != nil {
 		return errNotLeading
 	}
 	return err

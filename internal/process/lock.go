@@ -43,15 +43,16 @@ func tryLock(f *os.File) error {
 	}
 }
 
-// AwaitDir waits its turn for a folder, and keeps it until this process ends or
-// execs another program.
-func AwaitDir(dir string) error {
-	fd, err := syscall.Open(dir, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
-	if err == nil {
-		err = syscall.Flock(fd, syscall.LOCK_EX)
-	}
+// AwaitDir waits its turn for a folder, and keeps it until unlock is called, or
+// this process ends or execs another program.
+func AwaitDir(dir string) (unlock func(), err error) {
+	f, err := os.Open(dir)
 	if err != nil {
-		return fmt.Errorf("locking %s: %w", dir, err)
+		return nil, err
 	}
-	return nil
+	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX); err != nil {
+		f.Close()
+		return nil, fmt.Errorf("locking %s: %w", dir, err)
+	}
+	return func() { f.Close() }, nil
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/gamelan-dataflow/gamelan/internal/transport"
@@ -175,6 +176,9 @@ func (c *Client) insist(ctx context.Context, do call) error {
 // plain strips gRPC's framing from what a server said.
 func plain(err error) error {
 	if s, ok := status.FromError(err); ok && err != nil {
+		if s.Code() == codes.Aborted {
+			return ErrReplaced
+		}
 		return errors.New(s.Message())
 	}
 	return err

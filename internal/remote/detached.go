@@ -19,6 +19,10 @@ import (
 	"github.com/gamelan-dataflow/gamelan/lineage"
 )
 
+// ErrReplaced means that a later driver has the job, so this one must leave its
+// files alone.
+var ErrReplaced = errors.New("another driver has taken over the job")
+
 // DetachedDriver is this process's part as the driver of a detached job. The
 // job's result is the process's standard output, its log the standard error,
 // and it ends with the exit status.

@@ -27,6 +27,9 @@ func TestMain(m *testing.M) {
 		fmt.Println("usage: something else")
 		os.Exit(2)
 	}
+	if d := must(remote.Detached()); d != nil {
+		driveDetached(d)
+	}
 	e, err := remote.Attach()
 	if err != nil {
 		panic(err)
@@ -80,6 +83,8 @@ func (r *replay) run(ctx context.Context, task lineage.Task) (outcome lineage.Ou
 		outcome.Block.Inline, err = r.call(n)
 	case "pour":
 		err = r.pour(ctx, n)
+	case "leak":
+		outcome.Block.Inline, err = leak(argument)
 	case "pad":
 		outcome.Block.Inline = noise(task.ID.Partition, n)
 	case "write":

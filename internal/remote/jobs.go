@@ -8,10 +8,13 @@ import (
 	"io"
 	"math"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/gamelan-dataflow/gamelan/internal/blob"
 	"github.com/gamelan-dataflow/gamelan/internal/secret"
@@ -25,8 +28,12 @@ const (
 	logInterval   = 200 * time.Millisecond
 )
 
-// ErrUnknownJob means that a job was never submitted, or ended long ago.
-var ErrUnknownJob = errors.New("the cluster does not know that job")
+var (
+	// ErrUnknownJob means that a job was never submitted, or ended long ago.
+	ErrUnknownJob = errors.New("the cluster does not know that job")
+	// ErrUncertain means that a submission got no answer.
+	ErrUncertain = errors.New("the job may or may not have been submitted")
+)
 
 // JobState is where a job stands.
 type JobState string
@@ -95,8 +102,8 @@ type Submission struct {
 	Secrets  map[string]string
 }
 
-// Submit returns once a detached job is logged. After an error it may or may
-// not be. Submitting the same again changes nothing, for as long as the cluster
+// Submit returns once a detached job is logged. After [ErrUncertain] it may or
+// may not be. Submitting the same again changes nothing, for as long as the cluster
 // remembers the job; a different job with its id is refused.
 func (c *Client) Submit(ctx context.Context, s Submission) error {
 	if err := errors.Join(wire.CheckName("the job's id", string(s.ID)), secret.Set(s.Secrets).Check()); err != nil {
@@ -122,13 +129,20 @@ func (c *Client) Submit(ctx context.Context, s Submission) error {
 		return err
 	}
 	defer c.watch(ctx)()
-	return c.insist(ctx, func(ctx context.Context, leader *grpc.ClientConn) error {
+	uncertain := false
+	err = c.insist(ctx, func(ctx context.Context, leader *grpc.ClientConn) error {
 		if err := blob.Upload(ctx, leader, request.BinarySha256, io.NewSectionReader(binary, 0, math.MaxInt64)); err != nil {
 			return err
 		}
 		_, err := wire.NewMasterClient(leader).OpenJob(ctx, request)
+		refusals := []codes.Code{codes.InvalidArgument, codes.AlreadyExists, codes.ResourceExhausted, codes.PermissionDenied}
+		uncertain = uncertain || !slices.Contains(refusals, status.Code(err))
 		return err
 	})
+	if err != nil && uncertain {
+		return fmt.Errorf("%w: %w", ErrUncertain, err)
+	}
+	return err
 }
 
 // watch frees calls that wait for a frozen leader, until stop is called.

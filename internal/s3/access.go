@@ -33,16 +33,25 @@ const credentialsVariable = "GAMELAN_S3_CREDENTIALS"
 
 // FromEnvironment is the [Source] of the usual AWS variables and files.
 func FromEnvironment(ctx context.Context) (Access, error) {
-	profile, err := configProfile()
+	access, err := Place()
 	if err != nil {
 		return Access{}, err
 	}
 	keys, err := findKeys(&credentials.CredContext{Context: ctx})
+	access.KeyID, access.Secret, access.Token, access.Expires = keys.AccessKeyID, keys.SecretAccessKey, keys.SessionToken, keys.Expiration
+	return access, err
+}
+
+// Place is [FromEnvironment] without the keys.
+func Place() (Access, error) {
+	profile, err := configProfile()
+	if err != nil {
+		return Access{}, err
+	}
 	return Access{
 		Endpoint: cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), profile.Key("endpoint_url").String()),
 		Region:   cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), profile.Key("region").String()),
-		KeyID:    keys.AccessKeyID, Secret: keys.SecretAccessKey, Token: keys.SessionToken, Expires: keys.Expiration,
-	}, err
+	}, nil
 }
 
 // findKeys names each provider that it asks, since a chain would hide their
