@@ -105,7 +105,7 @@ func (j *Job) hold() {
 			_, err := wire.NewMasterClient(leader).HoldJob(ctx, &wire.JobRef{Job: string(j.id)})
 			return err
 		})
-		if status.Code(err) == codes.FailedPrecondition {
+		if code := status.Code(err); code == codes.FailedPrecondition || code == codes.Aborted {
 			j.release(plain(err))
 		}
 	}
