@@ -144,6 +144,7 @@ func (w *worker) incarnate(ctx context.Context) error {
 	tunnels.ringThrough(masters)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	defer drivers.stop() // first of all, since their jobs go on elsewhere
 	loops.Go(func() { masters.Watch(ctx) })
 
 	w.Log.Info("worker started", "worker", id, "address", address, "slots", w.Slots)
