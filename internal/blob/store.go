@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"golang.org/x/sync/singleflight"
 	"google.golang.org/grpc"
 
 	"github.com/gamelan-dataflow/gamelan/internal/transport"
@@ -20,6 +21,7 @@ import (
 type Store struct {
 	dir     string
 	durable bool
+	sends   singleflight.Group
 }
 
 // OpenDurable opens a store whose blobs outlast a power cut.
@@ -86,6 +88,21 @@ func (s *Store) Fetch(ctx context.Context, master *grpc.ClientConn, sum []byte) 
 		return err
 	}
 	return verify(sum, got)
+}
+
+// Send copies a blob to a master, unless that has it. Callers that send one blob
+// to one master at once share a copy, which goes by the first one's context:
+// a burst of jobs would otherwise take the disk from the masters' log.
+func (s *Store) Send(ctx context.Context, master *grpc.ClientConn, sum []byte) error {
+	_, err, _ := s.sends.Do(master.Target()+" "+string(sum), func() (any, error) {
+		f, err := os.Open(s.Path(sum))
+		if err != nil {
+			return nil, err
+		}
+		defer f.Close()
+		return nil, Upload(ctx, master, sum, f)
+	})
+	return err
 }
 
 // Read returns a blob's bytes, verified.

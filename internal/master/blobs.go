@@ -109,14 +109,9 @@ func (b *blobs) replicate(sum []byte) error {
 		return status.Errorf(codes.FailedPrecondition, "blob %x was not uploaded", sum)
 	}
 	err := b.withOthers(len(voters(b.master.servers()))/2, func(peer *grpc.ClientConn) error {
-		f, err := os.Open(b.store.Path(sum))
-		if err != nil {
-			return err
-		}
-		defer f.Close()
 		ctx, cancel := context.WithTimeout(context.Background(), copyTimeout)
 		defer cancel()
-		return blob.Upload(ctx, peer, sum, f)
+		return b.store.Send(ctx, peer, sum)
 	})
 	if err != nil {
 		return status.Errorf(codes.Unavailable, "cannot store blob %x on a majority of masters: %v", sum, err)
