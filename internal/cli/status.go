@@ -37,11 +37,12 @@ func (c *statusCommand) Run(ctx context.Context) error {
 	fmt.Fprintln(table, "NODE\tADDRESS\tPID\tSTATE\tTASKS")
 	for _, m := range status.Masters {
 		state := "dead"
-		if m.Leader {
+		switch {
+		case m.Leader:
 			state = "leader"
-		} else if m.Alive && !m.Voter {
+		case m.Alive && !m.Voter:
 			state = "joining"
-		} else if m.Alive {
+		case m.Alive:
 			state = "follower"
 		}
 		fmt.Fprintf(table, "%s\t%s\t%d\t%s\t-\n", m.ID, m.Address, m.PID, state)

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"net"
@@ -9,6 +10,9 @@ import (
 	"google.golang.org/grpc/mem"
 )
 
+// piecePool has many sizes, because a pool clears the whole of each buffer.
+var piecePool = mem.NewTieredBufferPool(4<<10, 16<<10, 32<<10, 64<<10, 128<<10, chunkSize)
+
 // NewConn returns a connection whose bytes travel as a stream of wire.Chunk in
 // each direction. What was written before Close is still delivered. It calls
 // done once the server has ended the stream.
@@ -16,8 +20,9 @@ func NewConn(stream grpc.ClientStream, done func()) net.Conn {
 	// A pipe supplies deadlines, and has no buffer that would defeat flow control.
 	conn, inner := net.Pipe()
 	go func() {
-		for w := NewChunkWriter(stream); ; {
-			if w.sendOneRead(inner) != nil {
+		for piece := make([]byte, chunkSize); ; {
+			n, err := inner.Read(piece)
+			if err != nil || sendPiece(stream, bytes.NewReader(piece), n) != nil {
 				_ = stream.CloseSend() // The receiving half learns of any failure.
 				return
 			}
@@ -34,19 +39,6 @@ func NewConn(stream grpc.ClientStream, done func()) net.Conn {
 	return conn
 }
 
-// sendOneRead sends what one call of Read gives.
-func (w *ChunkWriter) sendOneRead(r io.Reader) error {
-	room, err := w.room()
-	if err != nil {
-		return err
-	}
-	n, err := r.Read(room)
-	if w.filled(n); n == 0 {
-		return err
-	}
-	return errors.Join(err, w.Flush())
-}
-
 // Forward passes on chunks as they come, until their stream ends.
 func Forward(to Sender, from Receiver) error {
 	for {
@@ -56,17 +48,22 @@ func Forward(to Sender, from Receiver) error {
 		} else if err != nil {
 			return err
 		}
-		var data mem.Buffer
-		if size, pool := chunk.data.Remaining(), mem.DefaultBufferPool(); mem.IsBelowBufferPoolingThreshold(size) {
-			data = make(mem.SliceBuffer, size)
-		} else {
-			data = mem.NewBuffer(pool.Get(size), pool)
-		}
-		if _, err := io.ReadFull(chunk.data, data.ReadOnlyData()); err != nil {
-			return err
-		}
-		if err := to.SendMsg(outgoing{data}); err != nil {
+		if err := sendPiece(to, chunk.data, chunk.data.Remaining()); err != nil {
 			return err
 		}
 	}
+}
+
+// sendPiece sends the next size bytes of r as one chunk.
+func sendPiece(to Sender, r io.Reader, size int) error {
+	var data mem.Buffer
+	if mem.IsBelowBufferPoolingThreshold(size) {
+		data = make(mem.SliceBuffer, size)
+	} else {
+		data = mem.NewBuffer(piecePool.Get(size), piecePool)
+	}
+	if _, err := io.ReadFull(r, data.ReadOnlyData()); err != nil {
+		return err
+	}
+	return to.SendMsg(outgoing{data})
 }
