@@ -19,7 +19,8 @@ var (
 	ErrEmpty = errors.New("the dataset has no rows")
 	// ErrTooLarge is the error of bringing more than [CollectLimit] to the driver.
 	ErrTooLarge = errors.New("the result is too large for the driver")
-	// ErrReplay is the error of a job that differs when it is replayed or recomputed.
+	// ErrReplay is the error of a job that differs when it is replayed or
+	// recomputed, or that makes a call which a replay could not repeat.
 	ErrReplay = errors.New("the job is not deterministic")
 )
 

@@ -1,6 +1,10 @@
 package rdd
 
-import "github.com/gamelan-dataflow/gamelan/internal/graph"
+import (
+	"slices"
+
+	"github.com/gamelan-dataflow/gamelan/internal/graph"
+)
 
 // Repartition deals the rows out evenly to n partitions, by a shuffle.
 func (d Dataset[T]) Repartition(n int) Dataset[T] {
@@ -26,7 +30,7 @@ func PartitionByHash[K comparable, V any](d Dataset[Pair[K, V]], n int, opts ...
 // PartitionByRange moves the rows to n partitions that hold consecutive ranges
 // of keys, of about equal size. The rows come out sorted by key.
 func PartitionByRange[K, V any](d Dataset[Pair[K, V]], n int, opts ...Option) Dataset[Pair[K, V]] {
-	return SortByKey(d, append([]Option{Partitions(n)}, opts...)...)
+	return SortByKey(d, exactly(n, opts)...)
 }
 
 // Partitioner is a user's rule for which partition a key belongs to. Datasets
@@ -49,8 +53,14 @@ func PartitionBy[K comparable, V any](d Dataset[Pair[K, V]], p *Partitioner[K], 
 }
 
 func partitionBy[K comparable, V any](d Dataset[Pair[K, V]], scheme graph.Scheme, n int, place func(K) int, opts []Option) Dataset[Pair[K, V]] {
-	o := optionsOf(append([]Option{Partitions(n)}, opts...))
-	o.require(o.partitions == n, "it is given both %d and %d partitions", n, o.partitions)
+	o := optionsOf(exactly(n, opts))
 	to := graph.Layout{Scheme: scheme, Partitions: max(1, o.partitions)}
 	return made(d.c, graph.PartitionBy(d.node(), o.label(), to, place), o)
+}
+
+// exactly adds Partitions(n) to options, and refuses any that ask for another number.
+func exactly(n int, opts []Option) []Option {
+	return append(slices.Concat([]Option{Partitions(n)}, opts), option(func(o *options) {
+		o.require(o.partitions == n, "it is given both %d and %d partitions", n, o.partitions)
+	}))
 }

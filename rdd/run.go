@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/gamelan-dataflow/gamelan/internal/callsite"
+	"github.com/gamelan-dataflow/gamelan/lineage"
 )
 
 // Run is a job that has been started. It is safe for concurrent use.
@@ -61,9 +64,12 @@ func (r *Run[R]) finish() {
 	c := r.c
 	// These end the run even if the job function let the error pass.
 	if breach := c.graph.Breach(); breach != nil && r.err == nil {
-		r.err = &Error{Site: breach.Site, Message: breach.Message}
-	} else if broken := c.driver.Broken(); broken != nil && r.err == nil {
-		r.err = broken
+		r.err = breach
+	} else if r.err == nil {
+		r.err = c.driver.Broken()
+	}
+	if f, ok := r.err.(*lineage.Failure); ok { //nolint:errorlint // one that is wrapped has been described
+		r.err = describe(callsite.Call{Func: "the run"}, f)
 	}
 	r.err = c.withCause(r.err)
 

@@ -108,6 +108,7 @@ func TakeSample[T any](d Dataset[T], n int, seed int64, opts ...Option) ([]T, er
 		return Values(least(ranked, n, graph.OrderBy(byKey, false))).Collect()
 	}
 	o.replacement = false
+	o.require(n >= 0, "cannot take %d rows", n)
 	numbered := ZipWithIndex(d).stored(graph.Cached, o)
 	defer numbered.Uncache()
 	count, err := numbered.Count()
@@ -115,7 +116,7 @@ func TakeSample[T any](d Dataset[T], n int, seed int64, opts ...Option) ([]T, er
 		return nil, err
 	}
 	rng, draws := random(seed, 0), map[int64][]uint64{}
-	for draw := range uint64(max(n, 0)) {
+	for draw := range uint64(n) {
 		position := rng.Int64N(count)
 		draws[position] = append(draws[position], draw)
 	}

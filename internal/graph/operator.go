@@ -147,7 +147,7 @@ func (g *Graph) Thaw() { g.frozen.Store(false) }
 // Forbid records a call that a replay could not repeat. It fails the run, even
 // if the caller ignores the error.
 func (g *Graph) Forbid(call callsite.Call, where string) *lineage.Failure {
-	f := &lineage.Failure{Kind: lineage.Fatal, Site: call.Site, Message: fmt.Sprintf(
+	f := &lineage.Failure{Kind: lineage.Diverged, Site: call.Site, Message: fmt.Sprintf(
 		"%s was called %s; call it from the job function itself, and let closures capture its result", call.Func, where)}
 	g.breach.CompareAndSwap(nil, f)
 	return f
