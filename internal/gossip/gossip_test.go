@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/gamelan-dataflow/gamelan/internal/clustertest"
@@ -50,4 +51,39 @@ func TestNodesMeetOnlyWithTheKey(t *testing.T) {
 	if master.Alive("stranger") || len(stranger.Masters()) != 0 {
 		t.Error("a node joined with the wrong key")
 	}
+}
+
+func config(name, listen string) gossip.Config {
+	return gossip.Config{Name: gossip.Incarnation(name), Listen: listen, Key: make([]byte, 32), Log: slog.New(slog.DiscardHandler)}
+}
+
+func TestMetadataThatWouldPanicIsRefused(t *testing.T) {
+	c := config("master", "127.0.0.1:0")
+	c.Master = strings.Repeat("x", 512)
+	if _, err := gossip.Start(c); err == nil || !strings.Contains(err.Error(), "too long") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// After a long partition, as here, neither side knows of the other any more.
+func TestNodeRejoinsAMasterThatHasForgottenIt(t *testing.T) {
+	t.Parallel()
+	start := func(c gossip.Config) *gossip.Node {
+		node, err := gossip.Start(c)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(node.Close)
+		return node
+	}
+	first := config("master", "127.0.0.1:0")
+	master, worker := start(first), config("worker", "127.0.0.1:0")
+	worker.Seeds = []string{master.Address()}
+	node := start(worker)
+	clustertest.Eventually(t, "they have met", func() bool { return node.Alive(first.Name) })
+	master.Close()
+	clustertest.Eventually(t, "the worker has given up on the master", func() bool { return !node.Alive(first.Name) })
+
+	master = start(config("master", worker.Seeds[0]))
+	clustertest.Eventually(t, "they have met again", func() bool { return master.Alive(worker.Name) })
 }

@@ -16,7 +16,8 @@ const rememberedSeeds = 16
 // holds the lock.
 func (n *Node) heardAt(address string) {
 	heard := slices.DeleteFunc(slices.Clone(n.heard), func(other string) bool { return other == address })
-	n.heard = append(heard[max(0, len(heard)+1-rememberedSeeds):], address)
+	heard = append(heard, address)
+	n.heard = heard[max(0, len(heard)-rememberedSeeds):]
 }
 
 func recall(path string) ([]string, error) {

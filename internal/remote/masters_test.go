@@ -102,6 +102,9 @@ func TestHarmfulChangesOfMastersAreRefused(t *testing.T) {
 	refuses(t, c, `for the role "client"`, "remove-master", "m1", "--admin", c.File)
 	refuses(t, c, "already holds a cluster", "init", "--dir", c.Dir, "--master", c.Seat("m1"))
 
+	refuses(t, c, "1, 3 or 5 times", "init", "--dir", t.TempDir(), "--master", c.Seat("m1"), "--master", c.Seat("m2"))
+	refuses(t, c, "is not NAME=HOST", "init", "--dir", t.TempDir(), "--master", "m1")
+
 	followers := followersOf(c.Await("all agree", clustertest.Agree))
 	c.Kill(followers[0])
 	refuses(t, c, "only 1 of the 2", "remove-master", followers[1])
@@ -132,6 +135,17 @@ func TestJobWaitsForAQuorum(t *testing.T) {
 		}
 	}
 	c.Run(follower)
+	if redone := h.finish(); redone != 0 {
+		t.Errorf("%d logged map tasks were redone", redone)
+	}
+}
+
+func TestFiveMastersOutliveTwo(t *testing.T) {
+	t.Parallel()
+	c := clustertest.Deploy(t, 5, 2)
+	h := startHalfway(t, c.Cluster)
+	status := c.Await("all agree", clustertest.Agree)
+	c.Kill(leaderOf(status).ID, followersOf(status)[0])
 	if redone := h.finish(); redone != 0 {
 		t.Errorf("%d logged map tasks were redone", redone)
 	}
