@@ -305,12 +305,12 @@ func TestWriteManyFoldersInLittleMemory(t *testing.T) {
 var countLinesOfFilesJob = rdd.Define("count-lines-of-files", func(c *rdd.Context, in string) (int64, error) { return rdd.ReadText(c, in).Count() })
 
 func TestManySmallFilesTakeFewTasks(t *testing.T) {
-	dir := t.TempDir()
-	for folder := range 200 {
-		first := fmt.Sprintf("%s/%d/0", dir, folder)
-		err := errors.Join(os.Mkdir(filepath.Dir(first), 0o777), os.WriteFile(first, []byte("a\nb\n"), 0o666))
-		for i := 1; i < 1000 && err == nil; i++ {
-			err = os.Link(first, first+strconv.Itoa(i))
+	// Two hundred links to one folder are far quicker to make than as many copies.
+	dir, folder := t.TempDir(), t.TempDir()
+	for i := range 1000 {
+		err := os.WriteFile(fmt.Sprint(folder, "/", i), []byte("a\nb\n"), 0o666)
+		if err == nil && i < 200 {
+			err = os.Symlink(folder, fmt.Sprint(dir, "/", i))
 		}
 		if err != nil {
 			t.Fatal(err)

@@ -92,6 +92,11 @@ func Stop() {
 	if shared != nil {
 		shared.Kill()
 		os.RemoveAll(shared.dir)
+		for i, part := range []string{"master", "volume", "filer", "s3"} {
+			os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, shared.ports[i]+10_000))
+		}
+		os.Remove(fmt.Sprintf("/tmp/seaweedfs-filer-%d.sock", shared.ports[2]))
+		os.Remove(fmt.Sprintf("/tmp/seaweedfs-s3-%d.sock", shared.ports[3]))
 	}
 }
 
@@ -143,7 +148,7 @@ func (s *Server) Start() error {
 	defer cancel()
 	for {
 		_ = s.client.MakeBucket(ctx, bucket, minio.MakeBucketOptions{}) // it may be there already
-		if err = s.put(ctx, "ready", "ready"); err == nil {
+		if err = s.put(ctx, s.Folder(), "ready"); err == nil {
 			return nil
 		}
 		select {
