@@ -37,6 +37,7 @@ func (r *Run) Act(call callsite.Call, root *graph.Operator, do func(*Action) err
 		return err
 	}
 	started := time.Now()
+	r.releaseInherited()
 	r.stages.releaseDropped()
 	roots := []*graph.Operator{root}
 	a := &Action{run: r, table: &r.stages, survey: newSurvey(&r.stages, roots), position: r.journal.length}
@@ -98,7 +99,7 @@ func (a *Action) RequireShared(dir, what string) error {
 	if a.platform == crossplan.Local {
 		return nil
 	}
-	return a.run.cluster.requireShared(dir, what)
+	return a.run.RequireShared(dir, what)
 }
 
 func (a *Action) prepareCheckpoints() error {
@@ -131,10 +132,13 @@ func (a *Action) end(succeeded bool) {
 		if !succeeded || s.life == graph.Fused || s.first().Tasks == 0 {
 			a.table.release(s)
 		}
-		if succeeded {
-			for name, n := range s.first().Usage.Counters {
-				a.run.count(name, n)
-			}
+		changes := &a.table.changes
+		if !s.released {
+			changes.Kept = append(changes.Kept, keptStage{s.Stage, s.life, s.lasting, s.first().RawBytes})
+		}
+		if counts := s.first().Usage.Counters; succeeded && len(counts) > 0 {
+			a.run.countAll(counts)
+			changes.Counted = append(changes.Counted, counts)
 		}
 	}
 	a.run.ledger.stages = append(a.run.ledger.stages, a.made...)

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"log"
@@ -30,6 +31,7 @@ type cluster struct {
 	job    *remote.Job
 	blocks *executor.Blocks
 
+	unwatch func() bool // stops the job's end from cancelling the run
 	server  *http.Server
 	serving sync.WaitGroup
 
@@ -51,7 +53,7 @@ func (c *cluster) bestOffer() crossplan.Offer {
 // offer says what the cluster can do now.
 func (c *cluster) offer() crossplan.Offer {
 	config, offer := c.run.config, c.bestOffer()
-	if config.Cluster == "" {
+	if !config.HasCluster() {
 		offer.Refusal = "no cluster is given: pass --cluster or set GAMELAN_CLUSTER"
 		return offer
 	}
@@ -109,14 +111,21 @@ func (c *cluster) ask() error {
 }
 
 // open registers the job, unless that has been done.
-func (c *cluster) open() (err error) {
-	if c.job == nil {
-		if c.job, err = c.client.Open(c.run.ctx, c.run.config.Job); err == nil {
-			c.blocks = &executor.Blocks{Checkpoints: c.run.checkpoints, Fetch: c.job.Fetch}
-			c.serve()
-		}
+func (c *cluster) open() error {
+	if c.job != nil {
+		return nil
+	}
+	job, err := c.client.Open(c.run.ctx, c.run.config.Job)
+	if err == nil {
+		c.attach(job)
 	}
 	return err
+}
+
+func (c *cluster) attach(job *remote.Job) {
+	c.job, c.blocks = job, &executor.Blocks{Checkpoints: c.run.checkpoints, Fetch: job.Fetch}
+	c.serve()
+	c.unwatch = context.AfterFunc(job.Context(), func() { c.run.cancel(context.Cause(job.Context())) })
 }
 
 // serve answers the requests of the job's executors, until close.
@@ -126,11 +135,12 @@ func (c *cluster) serve() {
 	c.serving.Go(func() { _ = c.server.Serve(listener) }) // executors report what they cannot reach
 }
 
-// requireShared fails unless every worker sees a folder that the driver made.
-func (c *cluster) requireShared(dir, what string) error {
-	without, err := c.client.Unshared(c.run.ctx, dir)
+// RequireShared fails unless every worker sees a path that the driver does. The
+// run must be on the cluster. what says what the path is for.
+func (r *Run) RequireShared(path, what string) error {
+	without, err := r.cluster.client.Unshared(r.ctx, path)
 	if err == nil && len(without) > 0 {
-		err = fmt.Errorf("worker %s does not see %s; %s must be on a disk that the driver and every worker share", without[0], dir, what)
+		err = fmt.Errorf("worker %s does not see %s; %s must be on S3, or on a disk that the driver and every worker share", without[0], path, what)
 	}
 	return err
 }
@@ -147,6 +157,7 @@ func (c *cluster) upload(b lineage.Block) (lineage.Block, error) {
 
 func (c *cluster) close(cause error) {
 	if c.job != nil {
+		c.unwatch()
 		failure := ""
 		if cause != nil {
 			failure = cause.Error()

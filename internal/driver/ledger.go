@@ -48,7 +48,7 @@ func (l *ledger) action(call callsite.Call, on crossplan.Platform, placement cro
 	for _, op := range fresh {
 		entry := l.entries[op.ID]
 		for _, id := range op.Parents {
-			if parent := l.entries[id]; parent != entry && !slices.Contains(entry.Parents, parent.ID) {
+			if parent := l.entries[id]; parent != nil && parent != entry && !slices.Contains(entry.Parents, parent.ID) {
 				entry.Parents = append(entry.Parents, parent.ID)
 			}
 		}

@@ -41,7 +41,7 @@ func (a *Action) broadcasts(x *graph.Operator) (bool, error) {
 	}
 	small, err := a.provesSmall(x)
 	if err == nil {
-		a.table.broadcast[x.ID] = small
+		a.table.judge(x.ID, small)
 	}
 	return small, err
 }

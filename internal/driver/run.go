@@ -7,6 +7,7 @@ package driver
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -36,11 +37,15 @@ type Config struct {
 	Cluster    string             // the cluster's file, if there is one
 	Platform   crossplan.Platform // empty to let the planner choose
 	Warn       func(message string)
+
+	// Detached is set if this process is the driver of a detached job.
+	Detached *remote.DetachedDriver
 }
 
 // Run is one run of a job. Only Progress is safe for concurrent use.
 type Run struct {
 	ctx         context.Context
+	cancel      context.CancelCauseFunc
 	config      Config
 	started     time.Time
 	checkpoints *executor.Checkpoints
@@ -55,6 +60,10 @@ type Run struct {
 	broken      error            // why no further action can run
 	stopped     bool
 
+	// What earlier drivers of a detached job left:
+	past      []lineage.Entry // the entries still to be recalled
+	inherited lineage.StageID // the stages below this
+
 	mu       sync.Mutex
 	progress Progress
 	polled   *localJob // to be asked for its progress, during a local step
@@ -67,10 +76,12 @@ type Progress struct {
 	Done, Total int    // tasks of the running action that are known so far
 }
 
-// Start starts a run. It touches neither the disk nor the network.
+// Start starts a run. Unless the job is detached, it touches neither the disk nor
+// the network. The run's context ends when ctx does, or the cluster cancels the job.
 func Start(ctx context.Context, config Config) *Run {
+	ctx, cancel := context.WithCancelCause(ctx)
 	r := &Run{
-		ctx: ctx, config: config, started: time.Now(),
+		ctx: ctx, cancel: cancel, config: config, started: time.Now(),
 		checkpoints: executor.NewCheckpoints(config.Settings.CheckpointDir, config.Files),
 		stages:      newStageTable(),
 		ledger:      newLedger(config.Job),
@@ -78,16 +89,34 @@ func Start(ctx context.Context, config Config) *Run {
 		counters:    map[string]int64{},
 		shares:      map[string]int64{},
 	}
-	r.cluster = &cluster{run: r}
-	r.journal.kept = config.Cluster != "" && config.Platform != crossplan.Local
+	r.cluster = &cluster{run: r, share: maxShare}
+	r.journal.kept = config.HasCluster() && config.Platform != crossplan.Local
+	if config.Detached != nil {
+		r.broken = r.takeOver()
+	}
 	return r
 }
+
+// HasCluster reports whether a run has a cluster to turn to.
+func (c Config) HasCluster() bool { return c.Cluster != "" || c.Detached != nil }
+
+// Context is cancelled when the run should stop.
+func (r *Run) Context() context.Context { return r.ctx }
+
+// Cancel stops the run, for the given cause.
+func (r *Run) Cancel(cause error) { r.cancel(cause) }
 
 // Journals reports whether entries' values are wanted, for executors to replay.
 func (r *Run) Journals() bool { return r.journal.kept }
 
-// Record appends an entry to the journal.
-func (r *Run) Record(entry lineage.Entry) { r.journal.add(entry) }
+// Record appends an entry to the journal. A detached job's results are logged
+// at once, so that no later driver repeats their calls.
+func (r *Run) Record(entry lineage.Entry) {
+	r.journal.add(entry)
+	if r.config.Detached != nil && len(entry.Value) > 0 && r.Err() == nil {
+		r.broken = r.cluster.job.Record(r.ctx, r.journal.take())
+	}
+}
 
 // Warn tells the user of a fault that does not fail the run.
 func (r *Run) Warn(message string) { r.config.Warn(message) }
@@ -95,14 +124,16 @@ func (r *Run) Warn(message string) { r.config.Warn(message) }
 // Counters returns the users' counters, as of the last action that succeeded.
 func (r *Run) Counters() map[string]int64 { return maps.Clone(r.counters) }
 
-// count adds to a counter. A share adds only what it has not added before.
-func (r *Run) count(name string, n int64) {
-	if counter, _, isShare := strings.Cut(name, graph.ShareMark); isShare {
-		n = max(0, n-r.shares[name])
-		r.shares[name] += n
-		name = counter
+// countAll adds to counters. A share adds only what it has not added before.
+func (r *Run) countAll(counts map[string]int64) {
+	for name, n := range counts {
+		if counter, _, isShare := strings.Cut(name, graph.ShareMark); isShare {
+			n = max(0, n-r.shares[name])
+			r.shares[name] += n
+			name = counter
+		}
+		r.counters[name] += n
 	}
-	r.counters[name] += n
 }
 
 // Uncache frees a cached operator's blocks, and stops caching it.
@@ -119,6 +150,10 @@ func (r *Run) Err() error {
 // Broken is the error that Err has returned, if any. Unlike Err, it does not
 // count a cancellation that came after the job's last call.
 func (r *Run) Broken() error { return r.broken }
+
+// Replaced reports whether another driver has taken the job over. What this one
+// has staged or checkpointed is then the other's to remove.
+func (r *Run) Replaced() bool { return errors.Is(context.Cause(r.ctx), remote.ErrReplaced) }
 
 // Progress returns how far the run has come.
 func (r *Run) Progress() Progress {
@@ -148,7 +183,7 @@ func (r *Run) stop(cause error) {
 		r.local.close()
 	}
 	r.cluster.close(cause)
-	if r.stages.checkpointed {
+	if r.stages.checkpointed && !r.Replaced() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), time.Minute)
 		defer cancel()
 		if err := r.checkpoints.Remove(ctx); err != nil {
@@ -179,6 +214,12 @@ type journal struct {
 	length   int
 	size     int64
 	overflow string // the call whose entry passed the limit
+}
+
+func (j *journal) take() []lineage.Entry {
+	entries := j.unsent
+	j.unsent = nil
+	return entries
 }
 
 func (j *journal) add(entry lineage.Entry) {

@@ -39,6 +39,7 @@ type stageTable struct {
 
 	toRelease map[crossplan.Platform][]lineage.StageID
 	dropped   *droppedOperators
+	changes   changes // since the last action ended
 }
 
 // droppedOperators lists the stored operators that have been collected.
@@ -100,13 +101,21 @@ func (t *stageTable) release(s *stage) {
 	if s == nil || s.released {
 		return
 	}
-	s.released = true
+	s.released, t.changes.Released = true, append(t.changes.Released, s.ID)
 	if t.stored[s.Operator] == s {
 		delete(t.stored, s.Operator)
 	}
 	for _, platform := range s.knownTo {
 		t.toRelease[platform] = append(t.toRelease[platform], s.ID)
 	}
+}
+
+// judge records whether an exchange is broadcast.
+func (t *stageTable) judge(x lineage.OperatorID, broadcast bool) {
+	if t.changes.Broadcast == nil {
+		t.changes.Broadcast = map[lineage.OperatorID]bool{}
+	}
+	t.broadcast[x], t.changes.Broadcast[x] = broadcast, broadcast
 }
 
 func (t *stageTable) uncache(op lineage.OperatorID) {

@@ -80,9 +80,7 @@ func (a *Action) submit(on crossplan.Platform, step lineage.Step) ([]lineage.Blo
 		r.setProgress(func(*Progress) { r.polled = r.local })
 		result, err = r.local.run(r.ctx, a.executor, step)
 	} else {
-		entries := r.journal.unsent
-		r.journal.unsent = nil
-		result, err = r.cluster.job.Run(r.ctx, entries, step, func(done, total int) {
+		result, err = r.cluster.job.Run(r.ctx, r.journal.take(), step, func(done, total int) {
 			r.setProgress(func(p *Progress) { p.Done, p.Total = before.Done+done, before.Total+total })
 		})
 	}

@@ -49,7 +49,7 @@ func (e *Executor) Run(ctx context.Context, task lineage.Task) lineage.Outcome {
 	outcome := lineage.Outcome{Block: lineage.Block{ID: task.ID}}
 	op := e.find(task.Stage.Operator)
 	if op == nil {
-		outcome.Failure = diverged(fmt.Sprintf("the replay's action does not need %s", task.Stage.Name))
+		outcome.Failure = Diverged(fmt.Sprintf("the replay's action does not need %s", task.Stage.Name))
 		return outcome
 	}
 
@@ -114,6 +114,7 @@ func (e *Executor) find(id lineage.OperatorID) *graph.Operator {
 	return e.found[id]
 }
 
-func diverged(how string) *lineage.Failure {
+// Diverged is the failure of a replay that departs from the journal in the way described.
+func Diverged(how string) *lineage.Failure {
 	return &lineage.Failure{Kind: lineage.Diverged, Message: "the job differs when it is replayed on a worker: " + how + "; " + lineage.ReplayRule}
 }

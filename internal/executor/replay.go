@@ -46,7 +46,7 @@ func (r *Replay) Next(mine lineage.Entry, roots []*graph.Operator) []byte {
 }
 
 // Diverge reports that the replay has departed from the driver's run, and exits.
-func (r *Replay) Diverge(how string) { r.link.Fail(diverged(how)) }
+func (r *Replay) Diverge(how string) { r.link.Fail(Diverged(how)) }
 
 // Ended reports that the job function returned, or panicked, while the driver's
 // had further to go, and exits. mine holds the operators that it made last.
