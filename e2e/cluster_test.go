@@ -20,11 +20,16 @@ type cluster struct {
 
 func startCluster(t testing.TB, masters, workers int) *cluster {
 	t.Helper()
-	c := clustertest.Start(t, clustertest.Options{Masters: masters, Workers: workers, Slots: 1})
+	return newCluster(t, clustertest.Options{Masters: masters, Workers: workers, Slots: 1})
+}
+
+func newCluster(t testing.TB, o clustertest.Options) *cluster {
+	t.Helper()
+	c := clustertest.Start(t, o)
 	return &cluster{Cluster: c, t: t, workers: c.Status().Workers}
 }
 
-// onBoth runs a test locally, where its cluster is nil, and on the cluster.
+// onBoth runs a test locally, and on the cluster.
 func (c *cluster) onBoth(t *testing.T, name string, test func(*testing.T, *user)) {
 	t.Run(name+"/local", func(t *testing.T) { test(t, newUser(t, nil)) })
 	t.Run(name+"/cluster", func(t *testing.T) { test(t, newUser(t, c)) })

@@ -3,9 +3,12 @@
 package e2e
 
 import (
+	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -18,18 +21,33 @@ import (
 func init() { patience = 20 * time.Minute }
 
 // Under the budget, a process's resident memory stays below the bound.
-var budget = []string{"--memory", "256MiB"}
+const (
+	budget = "256MiB"
+	bound  = 400 << 20
+)
 
-const bound = 400 << 20
+func checkPeak(t testing.TB, who string, kibibytes int64) {
+	t.Helper()
+	if t.Logf("peak resident memory of %s: %d MiB", who, kibibytes>>10); kibibytes<<10 >= bound {
+		t.Errorf("that is not under %d MiB", bound>>20)
+	}
+}
 
 // staysInBounds waits for a job to succeed, and checks its peak of memory.
 func (r *run) staysInBounds() *run {
 	r.t.Helper()
-	peak := r.succeeds().State().SysUsage().(*syscall.Rusage).Maxrss << 10
-	if r.t.Logf("peak resident memory: %d MiB", peak>>20); peak >= bound {
-		r.t.Errorf("that is not under %d MiB", bound>>20)
-	}
+	checkPeak(r.t, "the driver", r.succeeds().State().SysUsage().(*syscall.Rusage).Maxrss)
 	return r
+}
+
+// peakOf returns the most resident memory that a live process has had, in KiB.
+func peakOf(t testing.TB, pid int) (kibibytes int64) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	check(t, err)
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	_, err = fmt.Sscan(rest, &kibibytes)
+	check(t, err)
+	return kibibytes
 }
 
 // tally is what the large jobs print: a count of pairs, and the sum of each half.
@@ -42,19 +60,36 @@ func TestLargeJobsInBoundedMemory(t *testing.T) {
 	const keys, values, joined = 50_000_000, 40_000_000, 40_000_000
 	// Half of the joined rows have the key 1, and the others an even key each.
 	const joinedKeys = joined/2 + (joined/2)*(joined/2-1)
+	workers := newCluster(t, clustertest.Options{Workers: 2, Slots: 1, Memory: budget})
 	for _, c := range []struct {
 		job, variant string
 		rows         int
 		want         tally
 	}{
-		{"many-keys", "", keys, tally{keys, below(keys), below(2 * keys)}},
+		{"many-keys", "sum", keys, tally{keys, below(keys), below(2 * keys)}},
 		{"skewed-join", "left", joined, tally{joined, joinedKeys, below(joined) + joinedKeys}},
 		{"skewed-join", "right", joined, tally{joined, joinedKeys, below(joined) + joinedKeys}},
-		{"one-key", "", values, tally{1, 7, below(values)}},
+		{"one-key", "unsorted", values, tally{1, 7, below(values)}},
 		{"one-key", "sorted", values, tally{1, 7, below(values)}},
 	} {
-		t.Run(c.job+"/"+c.variant, func(t *testing.T) {
-			r := newUser(t, nil).job(c.job, append([]string{"--variant", c.variant, "--rows", strconv.Itoa(c.rows)}, budget...)...)
+		workers.onBoth(t, c.job+"-"+c.variant, func(t *testing.T, u *user) {
+			u.close("end", 0)
+			r := u.job(c.job, "--variant", c.variant, "--rows", strconv.Itoa(c.rows), "--memory", budget)
+			for len(u.visits("end")) == 0 && !clustertest.Gone(r.PID()) {
+				time.Sleep(100 * time.Millisecond)
+			}
+			// An executor whose attempt lost to a speculative one may have been killed.
+			live := map[int]bool{}
+			for _, v := range u.visits("tally") {
+				if !live[v.PID] && !clustertest.Gone(v.PID) {
+					live[v.PID] = true
+					checkPeak(t, "a process that ran tasks", peakOf(t, v.PID))
+				}
+			}
+			if len(live) == 0 {
+				t.Error("no process that ran a task is left to measure")
+			}
+			u.open("end")
 			if got := result[tally](r.staysInBounds()); got != c.want {
 				t.Errorf("got %+v, want %+v", got, c.want)
 			}
@@ -65,7 +100,7 @@ func TestLargeJobsInBoundedMemory(t *testing.T) {
 func TestLargeSortInBoundedMemory(t *testing.T) {
 	u := newUser(t, nil)
 	in := u.generate("records", "2G", "in")
-	u.example("sort", append([]string{"--in", in}, budget...)...).staysInBounds()
+	u.example("sort", "--in", in, "--memory", budget).staysInBounds()
 	check(t, answers.Check("sort", u.out, in))
 }
 

@@ -241,7 +241,7 @@ func TestLocalCacheIsRebuiltWhenItsCopyIsLost(t *testing.T) {
 	c := startCluster(t, 1, 2)
 	u := newUser(t, nil)
 	u.close("read", 0)
-	r := u.job("small-then-large", "--cluster", c.File, "--slots", "1")
+	r := u.job("small-then-large", "--rounds", "1", "--cluster", c.File, "--slots", "1")
 	u.await(r, "read", 0, 2)
 	c.kill(c.holder().PID)
 	u.open("read")
@@ -251,6 +251,46 @@ func TestLocalCacheIsRebuiltWhenItsCopyIsLost(t *testing.T) {
 	u.ranOn(crossplan.Local, crossplan.Cluster)
 	if u.report().Stages[0].TasksRerun == 0 {
 		t.Error("the report shows no task of the cache redone")
+	}
+}
+
+func TestWorkerFreezesWhileALocalCacheIsCopiedToIt(t *testing.T) {
+	t.Parallel()
+	needTwoCores(t)
+	c := startCluster(t, 1, 3)
+	u := newUser(t, nil)
+	// The first round leaves the driver connected to the worker.
+	u.close("round-2", 0)
+	r := u.job("small-then-large", "--rounds", "2", "--cluster", c.File, "--slots", "1")
+	u.await(r, "round-2", 0, 1)
+	victim := c.holder().PID
+	c.Signal(victim, syscall.SIGSTOP)
+	defer c.Signal(victim, syscall.SIGCONT)
+	u.open("round-2")
+	if got, want := result[int](r), defaultRows*(defaultRows-1); got != want {
+		t.Errorf("the sum is %d, want %d", got, want)
+	}
+	if actions := u.report().Actions; actions[len(actions)-1].Platform != crossplan.Cluster {
+		t.Errorf("the last action stayed local: %s", actions[len(actions)-1].Reason)
+	}
+}
+
+func TestResultIsLostBeforeTheDriverReadsIt(t *testing.T) {
+	t.Parallel()
+	const rows = 400_000 // too many to travel with a task's outcome
+	c := startCluster(t, 1, 2)
+	u := newUser(t, c)
+	u.close("drain", 0)
+	r := u.job("drain", "--rows", strconv.Itoa(rows), "--compression", "none")
+	u.await(r, "drain", 0, 1)
+	computed := u.visits("map")
+	c.kill(computed[slices.IndexFunc(computed, func(v gate.Visit) bool { return v.Partition == 1 })].Parent)
+	u.open("drain")
+	if got := result[int](r); got != rows {
+		t.Errorf("%d rows came in order, want %d", got, rows)
+	}
+	if len(repeats(u.visits("map"))) == 0 {
+		t.Error("no result was computed again")
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -58,7 +59,8 @@ func TestTwoAttemptsOfAWriteOnOneWorker(t *testing.T) {
 	r := u.job("lines", allLines...)
 	c.kill(u.await(r, "written", half, 1)[0].PID)
 	u.await(r, "written", half, 2)
-	if files := filesUnder(filepath.Dir(u.out)); len(files) != half+2 {
+	hidden := func(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }
+	if files := slices.DeleteFunc(filesUnder(filepath.Dir(u.out)), hidden); len(files) != half+2 {
 		t.Errorf("%d finished tasks and two attempts have made the files %q", half, files)
 	}
 	u.open("written")

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"iter"
 	"strconv"
 	"time"
 
@@ -64,16 +65,40 @@ var _ = define("reuse", func(c *rdd.Context, a args) (int64, error) {
 })
 
 // small-then-large fills a cache in an action too small for a cluster, and adds
-// it up in one that is large enough. That one's tasks pass the gate "read".
-var _ = define("small-then-large", func(c *rdd.Context, a args) (int64, error) {
-	factor := int64(2)
-	small := rdd.Map(gated(ids(c, a), a, "fill"), func(n int64) int64 { return n * factor }).Cache()
-	if _, err := small.Count(); err != nil {
-		return 0, err
+// it up in one that is large enough, whose tasks pass the gate "read". It does so
+// --rounds times, after the gates "round-N", and returns the last sum.
+var _ = define("small-then-large", func(c *rdd.Context, a args) (sum int64, err error) {
+	for round := 1; round <= a.Rounds && err == nil; round++ {
+		if err := pause(c, a, "round-"+strconv.Itoa(round)); err != nil {
+			return 0, err
+		}
+		factor := int64(2)
+		small := rdd.Map(ids(c, a), func(n int64) int64 { return n * factor }).Cache()
+		if _, err := small.Count(); err != nil {
+			return 0, err
+		}
+		factor = 3
+		nothing := rdd.Range(c, 50_000_000, rdd.Partitions(4)).Filter(func(n int64) bool { return n < 0 })
+		sum, err = gated(small.Union(nothing), a, "read").Reduce(add)
 	}
-	factor = 3
-	nothing := rdd.Range(c, 50_000_000, rdd.Partitions(4)).Filter(func(n int64) bool { return n < 0 })
-	return gated(small.Union(nothing), a, "read").Reduce(add)
+	return sum, err
+})
+
+// drain returns how many ids reach the driver in order. The driver passes the
+// gate "drain" after the first.
+var _ = define("drain", func(c *rdd.Context, a args) (int64, error) {
+	return rdd.Drain(gated(ids(c, a), a, "map"), func(ctx context.Context, rows iter.Seq[int64]) (next int64, err error) {
+		for id := range rows {
+			if id == 0 {
+				err = a.Gates.Pass(ctx, "drain", 0)
+			}
+			if id != next || err != nil {
+				break
+			}
+			next++
+		}
+		return next, err
+	})
 })
 
 // count returns the number of lines of --in.
