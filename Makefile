@@ -3,7 +3,7 @@ export CGO_ENABLED = 0
 LINT_VERSION = v2.15.0
 LINT = .tools/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build demo test test-race test-large simulate lint bench
+.PHONY: build demo test test-race test-large simulate lint bench jepsen jepsen-planted
 
 build:
 	go build -o bin/gamelan ./cmd/gamelan
@@ -39,3 +39,10 @@ $(LINT):
 
 bench: build
 	go run ./bench $(BENCH_FLAGS)
+
+# Real processes under seeded faults; see docs/faults.md. As root, faults of the network too.
+jepsen:
+	go run ./jepsen run --seeds $(or $(SEEDS),100) --first $(or $(FIRST),1) --parallel $(or $(PARALLEL),4)
+
+jepsen-planted:
+	go run ./jepsen planted --parallel $(or $(PARALLEL),4)

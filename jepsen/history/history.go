@@ -11,6 +11,7 @@ import (
 // History is all that clients saw, and all that was done to the cluster.
 type History struct {
 	Seed      int64     `json:"seed"`
+	Began     time.Time `json:"began"` // when the cluster was ready
 	Faults    []Fault   `json:"faults"`
 	Jobs      []Job     `json:"jobs"`
 	Calls     []Call    `json:"calls"`
@@ -19,7 +20,7 @@ type History struct {
 	Unsettled []string  `json:"unsettled"` // what was still amiss long after the last fault
 }
 
-// Span is a stretch of time since the cluster was ready.
+// Span is a stretch of time, counted from the history's beginning.
 type Span struct {
 	From time.Duration `json:"from"`
 	To   time.Duration `json:"to"`
@@ -79,13 +80,14 @@ const (
 	Status Operation = "status" // of all jobs at once
 )
 
-// Call is a client's request about detached jobs. One with an error may take effect at any later time, or never.
+// Call is a client's request about detached jobs. After most errors it may take effect later, or never.
 type Call struct {
 	Span
 	Operation Operation        `json:"operation"`
 	Job       string           `json:"job,omitempty"`
 	States    map[string]State `json:"states,omitempty"` // the answer, which leaves out absent jobs
 	Error     string           `json:"error,omitempty"`
+	Void      bool             `json:"void,omitempty"` // its error promises that it had no effect
 }
 
 // Replica is a master's account of its state at some moment.

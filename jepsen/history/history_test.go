@@ -65,6 +65,7 @@ func TestCheckers(t *testing.T) {
 		"one driver repeats itself":  {func(_ *History, a, _ *Job) { a.Marks = append(a.Marks, mark(2, 6, 3)) }, RunsOnce},
 		"stale status":               {func(h *History, _, _ *Job) { h.Calls = append(h.Calls, seen(11, 12, Open)) }, Linearizable},
 		"acknowledged, then absent":  {func(h *History, _, _ *Job) { h.Calls[1].From = 3 }, Linearizable},
+		"refused, and yet open":      {func(h *History, _, _ *Job) { h.Calls[0].Error, h.Calls[0].Void = "no", true }, Linearizable},
 		"cancelled by nobody":        {func(h *History, _, _ *Job) { h.Calls[3] = seen(9, 10, Cancelled) }, Linearizable},
 		"cancelled, then succeeded":  {func(h *History, _, _ *Job) { cancel(h, seen(0, 0, Cancelled)) }, Linearizable},
 		"cancelled too late":         {func(h *History, _, _ *Job) { cancel(h, seen(0, 0, Succeeded)) }, ""},

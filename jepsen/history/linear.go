@@ -42,7 +42,7 @@ func (h *History) checkCalls(job string) error {
 	var story []string
 	var last State
 	for _, c := range h.Calls {
-		if c.Operation == Status && c.Error != "" || c.Operation != Status && c.Job != job {
+		if c.Void || c.Operation != Status && c.Job != job {
 			continue
 		}
 		op := porcupine.Operation{Input: c.Operation, Call: int64(c.From), Output: unanswered, Return: int64(c.To)}

@@ -6,6 +6,8 @@ import (
 	"html"
 	"slices"
 	"time"
+
+	"github.com/gamelan-dataflow/gamelan/jepsen/workload"
 )
 
 // The timeline's measures, in pixels.
@@ -76,7 +78,7 @@ func (h *History) Timeline(violations []Violation) []byte {
 	}
 	p.y += rowHeight / 2
 	h.drawJobs(p)
-	p.row("status of all jobs", "blue if answered; on a job's row, its submit and cancel")
+	p.row("status of all jobs", "answers; on a job's row, black is a mark and blue a call")
 	for _, c := range h.Calls {
 		if c.Operation == Status && c.Error == "" {
 			p.bar(Span{c.To, c.To}, blue)
@@ -116,7 +118,16 @@ func (h *History) drawJobs(p *picture) {
 			how = "detached"
 		}
 		p.row(fmt.Sprintf("%s, %s, %s", j.ID, j.Spec.Kind, how), string(j.State)+" "+j.Failure)
-		p.bar(j.Span, stateColours[j.State])
+		if j.Diverged() || h.Refused(j) {
+			p.bar(j.Span, grey)
+		} else {
+			p.bar(j.Span, stateColours[j.State])
+		}
+		for _, m := range j.Marks {
+			if at := m.At.Sub(h.Began); m.Number != workload.TaskMark {
+				p.bar(Span{at, at}, "black")
+			}
+		}
 		for _, c := range h.Calls {
 			if c.Job == j.ID {
 				p.bar(Span{c.To, c.To}, blue)
