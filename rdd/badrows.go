@@ -34,6 +34,37 @@ func (b BadRow) String() string {
 	return place + ": " + b.Reason
 }
 
+// BadRowsDir makes every read of a run skip its bad rows. When the job function
+// has returned without an error, the files are read again, and their bad rows
+// are written to a folder as JSON Lines of [BadRow].
+func BadRowsDir(dir string) RunOption { return runOption(func(o *runOptions) { o.badRowsDir = dir }) }
+
+// writeBadRows is the last action of a run with [BadRowsDir].
+func (c *Context) writeBadRows() error {
+	if c.setup.BadRowsDir == "" {
+		return nil
+	}
+	all := Parallelize(c, []BadRow{}).Union(c.badRows...)
+	if err := WriteJSONLines(all, c.setup.BadRowsDir, Partitions(1), Named("bad rows")); err != nil {
+		return fmt.Errorf("the job is done, but writing its bad rows failed: %w", err)
+	}
+	return nil
+}
+
+// badRowsWarning tells of the rows that the run has skipped, if any.
+func (c *Context) badRowsWarning() string {
+	n, what := c.counters[BadRowsCounter], "bad rows were"
+	if n == 0 {
+		return ""
+	} else if n == 1 {
+		what = "bad row was"
+	}
+	if dir := c.setup.BadRowsDir; dir != "" {
+		return fmt.Sprintf("%d %s skipped; see %s", n, what, dir)
+	}
+	return fmt.Sprintf("%d %s skipped; --bad-rows-dir DIR writes where and why", n, what)
+}
+
 // badRowSink is what becomes of one partition's bad rows.
 type badRowSink struct {
 	skip    bool

@@ -22,6 +22,7 @@ type Context struct {
 	graph     graph.Graph
 	goroutine string
 	counters  map[string]int64
+	badRows   []Dataset[BadRow] // of each read, if the run writes them
 	files     *storage.Files
 	outputs   *output.Outputs
 
@@ -45,6 +46,7 @@ type setup struct {
 	CollectLimit int64
 	Overwrite    bool
 	SkipBadRows  bool
+	BadRowsDir   string
 	Detached     bool // the driver runs on a worker, and may move to another
 }
 

@@ -19,6 +19,7 @@ type engineFlags struct {
 	SplitSize     byteSize      `name:"split-size" placeholder:"SIZE" help:"Input bytes a task."`
 	Overwrite     bool          `name:"overwrite" help:"Replace an existing output."`
 	BadRows       string        `name:"bad-rows" enum:"fail,skip" default:"fail" help:"What a row that cannot be parsed does: fail or skip."`
+	BadRowsDir    string        `name:"bad-rows-dir" placeholder:"DIR" help:"Skip rows that cannot be parsed, and write them to this folder with their place and reason."`
 	Explain       bool          `name:"explain" help:"Print where each operator ran, and why, to standard error."`
 	Report        string        `name:"report" placeholder:"FILE" help:"Write the run's figures as JSON, on failure too."`
 	StateDir      string        `name:"state-dir" env:"GAMELAN_STATE_DIR" hidden:""`
@@ -34,7 +35,7 @@ func (f engineFlags) options() []RunOption {
 	opts := []RunOption{
 		Slots(f.Slots), Memory(int64(f.Memory)), SplitSize(int64(f.SplitSize)), CollectLimit(int64(f.CollectLimit)),
 		Report(f.Report), Compression(f.Compression), Cluster(f.Cluster), Platform(f.Platform),
-		CheckpointDir(f.CheckpointDir), ScratchDir(f.ScratchDir), BadRows(f.BadRows), Timeout(f.Timeout),
+		CheckpointDir(f.CheckpointDir), ScratchDir(f.ScratchDir), BadRows(f.BadRows), BadRowsDir(f.BadRowsDir), Timeout(f.Timeout),
 	}
 	if f.Overwrite {
 		opts = append(opts, Overwrite())

@@ -52,6 +52,9 @@ func (j *Job[A, R]) call(c *Context) (R, error) {
 		if err == nil {
 			result, err = j.fn(c, args)
 		}
+		if err == nil {
+			err = c.writeBadRows()
+		}
 		returned = true
 		return result, err
 	})
@@ -149,6 +152,7 @@ func (o runOptions) resolve() (driver.Config, setup, error) {
 	if s.SkipBadRows = o.badRows == "skip"; !s.SkipBadRows && cmp.Or(o.badRows, "fail") != "fail" {
 		return config, s, fmt.Errorf("unknown way with bad rows %q: use fail or skip", o.badRows)
 	}
+	s.BadRowsDir = o.badRowsDir
 	if s.SplitSize < 0 || s.CollectLimit < 0 {
 		return config, s, errors.New("a split size or a collect limit is less than 1 byte")
 	}

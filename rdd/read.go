@@ -71,7 +71,7 @@ func readFiles[T any](c *Context, path string, o options, format fileFormat[T]) 
 	}
 
 	rows, decode := addRead[T](r, format.quoted || format.numbered, format.numbered)
-	skip := c.setup.SkipBadRows || o.read.aside != nil
+	skip := c.setup.SkipBadRows || c.setup.BadRowsDir != "" || o.read.aside != nil
 	rows.n.Compute = func(t *graph.Task, p int, emit func(T)) {
 		bad := &badRowSink{skip: skip}
 		defer func() { t.CountOnce(BadRowsCounter, rows.n.ID, p, bad.skipped) }()
@@ -79,6 +79,9 @@ func readFiles[T any](c *Context, path string, o options, format fileFormat[T]) 
 	}
 	if o.read.aside != nil {
 		*o.read.aside = r.badRows(rows.n.ID)
+	}
+	if c.setup.BadRowsDir != "" && !format.sound && rows.n.Err == nil {
+		c.badRows = append(c.badRows, r.badRows(rows.n.ID))
 	}
 	return rows
 }

@@ -73,6 +73,9 @@ func (r *Run[R]) finish() {
 	}
 	r.err = c.withCause(r.err)
 
+	if warning := c.badRowsWarning(); warning != "" {
+		r.options.warn(warning)
+	}
 	report := c.driver.Close(r.err)
 	if r.options.explain != nil {
 		if err := report.Explain(r.options.explain); err != nil {

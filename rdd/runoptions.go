@@ -29,7 +29,7 @@ type EngineOption interface {
 
 type runOptions struct {
 	cluster, platform, compression string
-	badRows                        string
+	badRows, badRowsDir            string
 	checkpointDir, scratchDir      string
 	slots                          int
 	memory                         int64

@@ -29,7 +29,7 @@ type sale struct {
 
 type totals struct{ sales, lastID, lastSold, online, gifts, unpaidCents int64 }
 
-func add(t totals, s sale) totals {
+func add(t *totals, s sale) *totals {
 	t.sales, t.lastID, t.lastSold = t.sales+1, max(t.lastID, s.ID), max(t.lastSold, s.Sold.Unix())
 	if s.Store == "online" {
 		t.online++
@@ -43,15 +43,15 @@ func add(t totals, s sale) totals {
 	return t
 }
 
-func merge(a, b totals) totals {
-	return totals{
+func merge(a, b *totals) *totals {
+	return &totals{
 		a.sales + b.sales, max(a.lastID, b.lastID), max(a.lastSold, b.lastSold),
 		a.online + b.online, a.gifts + b.gifts, a.unpaidCents + b.unpaidCents,
 	}
 }
 
 var sales = rdd.Define("sales", func(c *rdd.Context, a Args) (rdd.None, error) {
-	t, err := rdd.Aggregate(rdd.ReadCSV[sale](c, a.In), func() totals { return totals{} }, add, merge)
+	t, err := rdd.Aggregate(rdd.ReadCSV[sale](c, a.In), func() *totals { return &totals{} }, add, merge)
 	if err != nil {
 		return rdd.None{}, err
 	}

@@ -77,8 +77,22 @@ func plainTime(t *time.Time, text string) bool {
 	if year > 9999 || month < 1 || month > 12 || day < 1 || day > 31 || hour > 23 || minute > 59 || second > 59 {
 		return false
 	}
-	*t = time.Date(year, time.Month(month), day, hour, minute, second, 0, time.UTC)
-	return day <= 28 || t.Day() == day
+	if day > int(monthLengths[month]) && (month != 2 || day != 29 || year%4 != 0 || year%100 == 0 && year%400 != 0) {
+		return false
+	}
+	*t = time.Unix(daysSince1970(uint32(year), uint32(month), uint32(day))*86400+int64(hour*3600+minute*60+second), 0).UTC()
+	return true
+}
+
+var monthLengths = [13]uint8{0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
+
+// daysSince1970 counts in years that start in March, so that a leap day is the
+// last of its year, from 400 years before the year 0.
+func daysSince1970(year, month, day uint32) int64 {
+	const epoch = 865565       // 1 January 1970, counted so
+	early := (14 - month) / 12 // 1 in January and February
+	year, month = year+400-early, month+12*early-3
+	return int64(365*year+year/4-year/100+year/400+(153*month+2)/5+day-1) - epoch
 }
 
 func (s Style) appendTime(dst []byte, from unsafe.Pointer) ([]byte, error) {

@@ -77,7 +77,6 @@ type piece[T any] struct {
 	bindings []binding[T]
 	nullRows bool // whether a record of only separators is a row
 	row      T
-	zero     T
 }
 
 // Read emits the rows that start in a piece. A bad one goes to flawed, whose
@@ -164,29 +163,39 @@ func (p *piece[T]) checkShape() error {
 
 // fill sets the row from the record, or says which column is at fault.
 func (p *piece[T]) fill() (column string, err error) {
-	p.row = p.zero
+	var zero T
+	p.row = zero
+	fields := p.csv.Fields()
 	for i := range p.bindings {
 		b := &p.bindings[i]
-		text, quoted := p.csv.Field(b.at)
-		if p.TrimSpace && !quoted {
-			text = strings.TrimSpace(text)
+		f := &fields[b.at]
+		if p.TrimSpace && !f.Quoted {
+			f.Text = strings.TrimSpace(f.Text)
 		}
-		if !quoted && text == p.Null {
+		if len(f.Text) == len(p.Null) && !f.Quoted && f.Text == p.Null {
 			if b.nullable {
 				continue
-			} else if text != "" {
-				return p.names[b.at], fmt.Errorf("%q is NULL, which the field %s cannot hold (make it a pointer)", text, b.field.GoName)
+			} else if f.Text != "" {
+				return p.names[b.at], fmt.Errorf("%q is NULL, which the field %s cannot hold (make it a pointer)", f.Text, b.field.GoName)
 			}
 		}
-		if err := b.parser.Parse(&p.row, text); err != nil {
-			// What is not text has no empty value to tell from NULL.
-			if text = strings.TrimSpace(text); !b.nullable || text != "" && text != p.Null {
-				return p.names[b.at], valueAdvice(b.field, text, err)
+		if err := b.parser.Parse(&p.row, f.Text); err != nil {
+			if err = p.unparsed(b, strings.TrimSpace(f.Text), err); err != nil {
+				return p.names[b.at], err
 			}
-			reflect.ValueOf(&p.row).Elem().FieldByIndex(b.field.Index).SetZero()
 		}
 	}
 	return "", nil
+}
+
+// unparsed takes a value that does not parse as NULL, if quotes and spaces are
+// all that set it apart from that.
+func (p *piece[T]) unparsed(b *binding[T], text string, err error) error {
+	if !b.nullable || text != "" && text != p.Null {
+		return valueAdvice(b.field, text, err)
+	}
+	reflect.ValueOf(&p.row).Elem().FieldByIndex(b.field.Index).SetZero()
+	return nil
 }
 
 func (p *piece[T]) flaw(column string, err error) records.Flaw {
@@ -203,7 +212,7 @@ func (p *piece[T]) flaw(column string, err error) records.Flaw {
 
 func (p *piece[T]) isHeader() bool {
 	return !slices.ContainsFunc(p.bindings, func(b binding[T]) bool {
-		text, _ := p.csv.Field(b.at)
+		text := p.csv.Fields()[b.at].Text
 		return columns.Fold(strings.TrimPrefix(text, "\ufeff")) != columns.Fold(p.names[b.at])
 	})
 }

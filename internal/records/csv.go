@@ -36,8 +36,7 @@ type CSV struct {
 	started bool
 	err     error
 	cutter
-	next      int // the length of the record with its line end
-	unescaped strings.Builder
+	next int // the length of the record with its line end
 }
 
 // CSV reads what precedes the file's records. The caller closes the result.
@@ -91,9 +90,8 @@ func (c *CSV) readHead(d Dialect) error {
 	for !d.NoHeader && c.Header == nil && c.read() {
 		if !c.Blank() {
 			c.HeaderOffset, c.HeaderErr = w.at, c.Flaw()
-			for i := range c.spans {
-				name, _ := c.Field(i)
-				c.Header = append(c.Header, name)
+			for _, f := range c.fields {
+				c.Header = append(c.Header, f.Text)
 			}
 		}
 		w.take(c.next)
@@ -218,32 +216,5 @@ func (c *CSV) Flaw() error {
 
 var errTooWide = errors.New("the row has more than 65,536 fields")
 
-// Field returns a field without its quotes, and whether it had them. The text
-// never changes, and is as a rule a substring of a large block.
-func (c *CSV) Field(i int) (text string, quoted bool) {
-	s := c.spans[i]
-	if s.form == escaped {
-		return c.unescape(c.record[s.start:s.end]), true
-	}
-	return c.record[s.start:s.end], s.form != bare
-}
-
-// unescape writes many fields into one allocation.
-func (c *CSV) unescape(text string) string {
-	b := &c.unescaped
-	if b.Cap()-b.Len() < len(text) {
-		size := max(len(text), min(2*b.Cap(), 32<<10))
-		b.Reset()
-		b.Grow(size)
-	}
-	start := b.Len()
-	for {
-		quote := strings.IndexByte(text, '"')
-		if quote < 0 {
-			b.WriteString(text)
-			return b.String()[start:]
-		}
-		b.WriteString(text[:quote+1])
-		text = text[quote+2:]
-	}
-}
+// Fields returns the record's fields, in a slice that Next overwrites.
+func (c *CSV) Fields() []Field { return c.fields }

@@ -11,25 +11,20 @@ type cutter struct {
 	quotes             bool
 
 	record  string
-	spans   []span
-	count   int // of fields, which beyond MaxColumns have no span
+	fields  []Field
+	count   int // of fields, which beyond MaxColumns are not kept
 	fault   fault
 	faultAt int // the field that has it
+
+	unescaped strings.Builder
 }
 
-// span is where a field's text is in its record.
-type span struct {
-	start, end int32
-	form       form
+// Field is a field without its quotes. Its text never changes, and is as a rule
+// a substring of a large block.
+type Field struct {
+	Text   string
+	Quoted bool
 }
-
-type form uint8
-
-const (
-	bare form = iota
-	enclosed
-	escaped // enclosed, with quotes inside
-)
 
 type fault uint8
 
@@ -52,48 +47,83 @@ const (
 	highs = 0x8080808080808080
 )
 
+// word returns the first eight bytes of a text. The compiler makes it one load.
+func word(b string) uint64 {
+	_ = b[7]
+	return uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
+		uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
+}
+
+// stops has a bit for each byte of a word that is the separator, or "\r" or below,
+// and may have others after one of those. separators is eight of the separator.
+func stops(w, separators uint64) uint64 {
+	const gather = 0x0002040810204081 // multiplies each byte's high bit into the top byte
+	borrowed := ((w ^ separators) - lows) | (w - ('\r'+1)*lows)
+	return (borrowed &^ w & highs) * gather >> 56
+}
+
 // cut returns the length, with its line end, of the record that text starts
 // with, or zero if text does not hold its end. last says that nothing follows.
+//
+// It finds the ends of unquoted fields 32 bytes at a time, which spares a loop,
+// and a mispredicted branch, for each. All else it leaves to cutFrom.
 func (c *cutter) cut(text string, last bool) (next int) {
 	c.fault = none
-	spans, separators := c.spans[:0], uint64(c.separator)*lows
-	for i, count := 0, 0; ; i, count = i+1, count+1 {
-		s := span{start: int32(i)}
-		if i < len(text) && text[i] == '"' && c.quotes {
-			if s = closeQuote(text, i); s.end < 0 {
-				c.spans, c.count, c.fault = spans, count, unclosed
+	fields, start, separators := c.fields[:0], 0, uint64(c.separator)*lows
+	for base := 0; base+32 < len(text) && len(fields) < MaxColumns-32; base += 32 {
+		b := text[base : base+32]
+		found := stops(word(b), separators) | stops(word(b[8:]), separators)<<8 |
+			stops(word(b[16:]), separators)<<16 | stops(word(b[24:]), separators)<<24
+		for ; found != 0; found &= found - 1 {
+			i := base + bits.TrailingZeros64(found)
+			if text[start] == '"' {
+				return c.cutFrom(text, last, fields, start)
+			}
+			switch stop := text[i]; {
+			case stop == c.separator:
+				fields, start = append(fields, Field{Text: text[start:i]}), i+1
+			case stop == c.newline || stop == '\r' && text[i+1] == '\n':
+				c.fields, c.count, c.record = append(fields, Field{Text: text[start:i]}), len(fields)+1, text[:i]
+				if stop != c.newline {
+					i++
+				}
+				return i + 1
+			case stop == '\r' || stop == '\n':
+				return c.cutFrom(text, last, fields, start)
+			}
+		}
+	}
+	return c.cutFrom(text, last, fields, start)
+}
+
+// cutFrom goes on with cut from the start of a field, after the given ones.
+func (c *cutter) cutFrom(text string, last bool, fields []Field, start int) (next int) {
+	for count := len(fields); ; count++ {
+		f, i := Field{}, start
+		if f.Quoted = i < len(text) && text[i] == '"' && c.quotes; f.Quoted {
+			if f.Text, i = c.unquote(text, i); i < 0 {
+				c.fields, c.count, c.fault = fields, count, unclosed
 				return 0
 			}
-			i = int(s.end) + 1
 		}
-		// Eight bytes at a time, find the first separator or control character.
-		for ; i+8 <= len(text); i += 8 {
-			b := text[i : i+8]
-			word := uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
-				uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
-			other := word ^ separators
-			if hits := ((other-lows)&^other | (word-('\r'+1)*lows)&^word) & highs; hits != 0 {
-				i += bits.TrailingZeros64(hits) / 8
-				break
-			}
-		}
+		end := i
 		if next = i + 1; i >= len(text) || text[i] != c.separator && text[i] != c.newline {
-			i, next = c.fieldEnd(text, i, count)
+			end, next = c.fieldEnd(text, i, count)
 		}
-		if s.form == bare {
-			s.end = int32(i)
-		} else if i != int(s.end)+1 {
+		if !f.Quoted {
+			f.Text = text[start:end]
+		} else if end != i {
 			c.blame(afterQuote, count)
 		}
 		if count < MaxColumns {
-			spans = append(spans, s)
+			fields = append(fields, f)
 		} else {
 			c.blame(tooWide, count)
 		}
-		if i < len(text) && text[i] == c.separator {
+		if start = next; end < len(text) && text[end] == c.separator {
 			continue
 		}
-		c.spans, c.count, c.record = spans, count+1, text[:i]
+		c.fields, c.count, c.record = fields, count+1, text[:end]
 		if next > len(text) && !last {
 			return 0
 		}
@@ -101,25 +131,53 @@ func (c *cutter) cut(text string, last bool) (next int) {
 	}
 }
 
-// closeQuote returns the span of the quoted field that opens at an index. Its
-// end is negative if it does not close.
-func closeQuote(text string, open int) span {
-	s := span{start: int32(open + 1), end: -1, form: enclosed}
-	for i := open + 1; ; i, s.form = i+2, escaped {
+// unquote returns the text of the quoted field that opens at an index, and the
+// index after its closing quote, which is negative if there is none.
+func (c *cutter) unquote(text string, open int) (field string, after int) {
+	for i, escaped := open+1, false; ; i, escaped = i+2, true {
 		quote := strings.IndexByte(text[i:], '"')
 		if quote < 0 {
-			return s
+			return "", -1
 		}
-		if i += quote; i+1 == len(text) || text[i+1] != '"' {
-			s.end = int32(i)
-			return s
+		if i += quote; i+1 < len(text) && text[i+1] == '"' {
+			continue
 		}
+		if field = text[open+1 : i]; escaped {
+			field = c.unescape(field)
+		}
+		return field, i + 1
+	}
+}
+
+// unescape halves each pair of quotes. It writes many fields into one allocation.
+func (c *cutter) unescape(text string) string {
+	b := &c.unescaped
+	if b.Cap()-b.Len() < len(text) {
+		size := max(len(text), min(2*b.Cap(), 32<<10))
+		b.Reset()
+		b.Grow(size)
+	}
+	start := b.Len()
+	for {
+		quote := strings.IndexByte(text, '"')
+		if quote < 0 {
+			b.WriteString(text)
+			return b.String()[start:]
+		}
+		b.WriteString(text[:quote+1])
+		text = text[quote+2:]
 	}
 }
 
 // fieldEnd returns where the separator or the line end after an index starts and
 // ends. If the text ends first, it ends just past that.
 func (c *cutter) fieldEnd(text string, i, field int) (start, end int) {
+	for separators := uint64(c.separator) * lows; i+8 <= len(text); i += 8 {
+		if found := stops(word(text[i:]), separators); found != 0 {
+			i += bits.TrailingZeros64(found)
+			break
+		}
+	}
 	for ; i < len(text); i++ {
 		switch text[i] {
 		case c.separator, c.newline:
