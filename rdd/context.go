@@ -11,6 +11,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/executor"
 	"github.com/gamelan-dataflow/gamelan/internal/graph"
 	"github.com/gamelan-dataflow/gamelan/internal/output"
+	"github.com/gamelan-dataflow/gamelan/internal/secret"
 	"github.com/gamelan-dataflow/gamelan/internal/storage"
 	"github.com/gamelan-dataflow/gamelan/lineage"
 )
@@ -30,10 +31,11 @@ type Context struct {
 	replay *executor.Replay
 
 	// In the driver:
-	ctx    context.Context
-	driver *driver.Run
-	causes map[*Error]error
-	trail  *audit.Trail
+	ctx     context.Context
+	driver  *driver.Run
+	causes  map[*Error]error
+	trail   *audit.Trail
+	secrets secret.Set
 }
 
 // setup is what the driver and every executor of a run start from.
@@ -93,6 +95,7 @@ type outcome[T any] struct {
 	Value    T
 	Err      *Error
 	Counters map[string]int64
+	Changes  []byte // for a later driver of a detached job
 }
 
 // journal is where the job function meets the world. The driver calls live and
@@ -112,6 +115,8 @@ func journal[T any](c *Context, root *graph.Operator, live func(callsite.Call) (
 	entry := lineage.Entry{Call: call.String(), Operators: c.graph.Fresh()}
 	if c.replay != nil {
 		out = replayed[T](c, entry, root)
+	} else if past, ok := recalled[T](c, entry, root != nil); ok {
+		out = past
 	} else {
 		out = recorded(c, call, entry, root != nil, live)
 	}
@@ -146,6 +151,26 @@ func replayed[T any](c *Context, entry lineage.Entry, root *graph.Operator) outc
 	return out
 }
 
+// recalled returns what came of a call that an earlier driver of a detached job
+// finished.
+func recalled[T any](c *Context, entry lineage.Entry, action bool) (out outcome[T], ok bool) {
+	value, ok := c.driver.Recall(entry)
+	if ok && action {
+		value, ok = c.driver.Recall(lineage.Entry{Call: entry.Call})
+	}
+	if !ok {
+		return out, false
+	}
+	out, err := codec.Unmarshal[outcome[T]](value)
+	if err == nil && action {
+		err = c.driver.Restore(out.Changes)
+	}
+	if err != nil {
+		c.driver.Cancel(executor.Diverged(entry.Call + " has a result of another type"))
+	}
+	return out, err == nil
+}
+
 func recorded[T any](c *Context, call callsite.Call, entry lineage.Entry, action bool, live func(callsite.Call) (T, error)) outcome[T] {
 	if action {
 		c.driver.Record(entry)
@@ -161,8 +186,12 @@ func recorded[T any](c *Context, call callsite.Call, entry lineage.Entry, action
 	if breach := c.graph.Breach(); breach != nil {
 		err = breach
 	}
+	var changes []byte
+	if action {
+		changes = c.driver.Changes()
+	}
 	if err == nil {
-		out.Counters = c.driver.Counters()
+		out.Counters, out.Changes = c.driver.Counters(), changes
 		// What the world gives takes the same road here as to an executor, so
 		// that both see the same value. An action's rows have taken it already.
 		if !action || c.driver.Journals() || c.trail != nil {
@@ -173,7 +202,8 @@ func recorded[T any](c *Context, call callsite.Call, entry lineage.Entry, action
 		}
 	}
 	if err != nil {
-		out = outcome[T]{Err: describe(call, err), Counters: c.driver.Counters()}
+		out = outcome[T]{Err: describe(call, err), Counters: c.driver.Counters(), Changes: changes}
+		out.Err.Message, out.Err.Stack = c.secrets.Blank(out.Err.Message), c.secrets.Blank(out.Err.Stack)
 		c.causes[out.Err] = err
 		entry.Value, _ = codec.Marshal(out) // a zero value and text always encode
 	}

@@ -88,3 +88,12 @@ func (e *causedError) Unwrap() []error { return []error{e.err, e.cause} }
 // misuse is the error of a call that fails alike in every replay, and so needs
 // no entry in the journal.
 func misuse(err error) error { return describe(callsite.Here(), err) }
+
+// blankedError is an error whose text held a secret.
+type blankedError struct {
+	text string
+	err  error
+}
+
+func (e *blankedError) Error() string { return e.text }
+func (e *blankedError) Unwrap() error { return e.err }

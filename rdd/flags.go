@@ -26,6 +26,7 @@ type engineFlags struct {
 	CheckpointDir string        `name:"checkpoint-dir" env:"GAMELAN_CHECKPOINT_DIR" placeholder:"DIR" help:"Where checkpoints go: a folder that every worker shares, or an s3:// URL."`
 	ScratchDir    string        `name:"scratch-dir" env:"GAMELAN_SCRATCH_DIR" placeholder:"DIR" help:"Where local tasks spill. Default: the folder for temporary files."`
 	Compression   string        `name:"compression" enum:"s2,zstd,none" default:"s2" help:"How blocks are compressed: s2, zstd or none."`
+	Secret        []string      `name:"secret" placeholder:"NAME" help:"Pass this environment variable to the job's processes on the cluster. May be repeated."`
 	Timeout       time.Duration `name:"timeout" placeholder:"DURATION" help:"Fail the job if it runs longer than this, such as 30m."`
 	CollectLimit  byteSize      `name:"collect-limit" placeholder:"SIZE" help:"The most that an action brings to the driver. Default: 1GiB."`
 }
@@ -35,7 +36,7 @@ func (f engineFlags) options() []RunOption {
 	opts := []RunOption{
 		Slots(f.Slots), Memory(int64(f.Memory)), SplitSize(int64(f.SplitSize)), CollectLimit(int64(f.CollectLimit)),
 		Report(f.Report), Compression(f.Compression), Cluster(f.Cluster), Platform(f.Platform),
-		CheckpointDir(f.CheckpointDir), ScratchDir(f.ScratchDir), BadRows(f.BadRows), BadRowsDir(f.BadRowsDir), Timeout(f.Timeout),
+		CheckpointDir(f.CheckpointDir), ScratchDir(f.ScratchDir), BadRows(f.BadRows), BadRowsDir(f.BadRowsDir), Timeout(f.Timeout), Secret(f.Secret...),
 	}
 	if f.Overwrite {
 		opts = append(opts, Overwrite())

@@ -18,6 +18,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/executor"
 	"github.com/gamelan-dataflow/gamelan/internal/output"
 	"github.com/gamelan-dataflow/gamelan/internal/remote"
+	"github.com/gamelan-dataflow/gamelan/internal/secret"
 	"github.com/gamelan-dataflow/gamelan/internal/storage"
 	"github.com/gamelan-dataflow/gamelan/lineage"
 	"github.com/gamelan-dataflow/gamelan/shuffle"
@@ -102,7 +103,7 @@ func (j *Job[A, R]) prepare(ctx context.Context, args A, opts []RunOption) (*Run
 	}
 	trail := audit.From(ctx)
 	s.Settings.Audit = trail != nil
-	config.Settings, config.Job = s.Settings, remote.JobSpec{ID: s.Run, Name: j.name, Dir: s.Dir}
+	config.Settings, config.Job.ID, config.Job.Name, config.Job.Dir = s.Settings, s.Run, j.name, s.Dir
 	if config.Job.Setup, err = codec.Marshal(executorSetup{Job: j.key, Setup: s}); err != nil {
 		return nil, err
 	}
@@ -111,10 +112,10 @@ func (j *Job[A, R]) prepare(ctx context.Context, args A, opts []RunOption) (*Run
 	files.Routes(routes)
 	outputs.Routes(routes)
 	config.Files, config.Routes = files, routes
-	ctx, cancel := context.WithCancelCause(ctx)
+	run := driver.Start(ctx, config)
 	return &Run[R]{
-		c:       &Context{setup: s, files: files, outputs: outputs, ctx: ctx, driver: driver.Start(ctx, config), causes: map[*Error]error{}, trail: trail},
-		options: o, cancel: cancel, done: make(chan struct{}),
+		c:       &Context{setup: s, files: files, outputs: outputs, ctx: run.Context(), driver: run, secrets: config.Job.Secrets, causes: map[*Error]error{}, trail: trail},
+		options: o, done: make(chan struct{}),
 	}, nil
 }
 
@@ -146,7 +147,19 @@ func (o runOptions) resolve() (driver.Config, setup, error) {
 	default:
 		return config, s, fmt.Errorf("unknown platform %q: use auto, local or cluster", o.platform)
 	}
-	if config.Platform == crossplan.Cluster && o.cluster == "" {
+	var err error
+	if config.Job.Secrets, err = secret.FromEnvironment(o.secrets); err != nil {
+		return config, s, err
+	}
+	if config.Detached, err = remote.Detached(); err != nil {
+		return config, s, &Error{Message: err.Error()}
+	} else if config.Detached != nil {
+		if config.Platform == crossplan.Local {
+			return config, s, errors.New("a detached job runs on the cluster; leave out --platform local")
+		}
+		config.Platform, s.Run, s.Detached = crossplan.Cluster, config.Detached.ID, true
+	}
+	if config.Platform == crossplan.Cluster && !config.HasCluster() {
 		return config, s, errors.New("the platform is cluster, but no cluster is given: pass --cluster or set GAMELAN_CLUSTER")
 	}
 	if s.SkipBadRows = o.badRows == "skip"; !s.SkipBadRows && cmp.Or(o.badRows, "fail") != "fail" {
@@ -167,7 +180,7 @@ func (o runOptions) resolve() (driver.Config, setup, error) {
 	if s.Dir, err = os.Getwd(); err != nil {
 		return config, s, err
 	}
-	s.Settings = executor.Settings{Digest: o.cluster != "" && config.Platform != crossplan.Local}
+	s.Settings = executor.Settings{Digest: config.HasCluster() && config.Platform != crossplan.Local}
 	if o.checkpointDir != "" {
 		if err := storage.CheckPath(o.checkpointDir); err != nil {
 			return config, s, fmt.Errorf("the folder for checkpoints: %w", err)

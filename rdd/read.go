@@ -5,9 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"github.com/gamelan-dataflow/gamelan/internal/callsite"
 	"github.com/gamelan-dataflow/gamelan/internal/graph"
 	"github.com/gamelan-dataflow/gamelan/internal/records"
+	"github.com/gamelan-dataflow/gamelan/internal/s3"
 	"github.com/gamelan-dataflow/gamelan/internal/storage"
 	"github.com/gamelan-dataflow/gamelan/lineage"
 )
@@ -55,7 +58,7 @@ type fileRead[T any] struct {
 func readFiles[T any](c *Context, path string, o options, format fileFormat[T]) Dataset[T] {
 	paths := append([]string{path}, o.read.paths...)
 	o = o.with("path", strings.Join(paths, ", "))
-	files, err := journal(c, nil, func(callsite.Call) ([]storage.File, error) { return c.files.List(c.ctx, paths, o.read.pruner()) })
+	files, err := journal(c, nil, func(callsite.Call) ([]storage.File, error) { return c.list(paths, o.read) })
 	c.files.Offer(files)
 	origin, originErr := newOrigin[T]()
 	o.err = cmp.Or(o.err, originErr, err)
@@ -84,6 +87,28 @@ func readFiles[T any](c *Context, path string, o options, format fileFormat[T]) 
 		c.badRows = append(c.badRows, r.badRows(rows.n.ID))
 	}
 	return rows
+}
+
+// list lists a read's files. A detached job's driver may move to any worker, so
+// all of them must see each path, which one of its files stands for.
+func (c *Context) list(paths []string, o readOptions) ([]storage.File, error) {
+	files, err := c.files.List(c.ctx, paths, o.pruner())
+	if err != nil || !c.setup.Detached {
+		return files, err
+	}
+	for _, path := range paths {
+		root := storage.Resolve(c.setup.Dir, path)
+		if strings.ContainsAny(path, "*?[{") {
+			root, _ = doublestar.SplitPattern(root)
+		}
+		i := slices.IndexFunc(files, func(f storage.File) bool { return storage.Within(f.Path, root) })
+		if i >= 0 && !s3.IsURL(path) {
+			if err := c.driver.RequireShared(files[i].Path, "the input of a detached job"); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return files, nil
 }
 
 // pruner returns what says whether to list a key=value folder, or nil for all.

@@ -14,7 +14,6 @@ import (
 type Run[R any] struct {
 	c       *Context
 	options runOptions
-	cancel  context.CancelCauseFunc
 
 	done   chan struct{}
 	result R
@@ -45,14 +44,16 @@ func (r *Run[R]) Wait() (R, error) {
 }
 
 // Cancel stops the run, whose error is then context.Canceled. It does not wait.
-func (r *Run[R]) Cancel() { r.cancel(nil) }
+func (r *Run[R]) Cancel() { r.c.driver.Cancel(nil) }
 
 func (r *Run[R]) execute(job func(*Context) (R, error)) {
 	// This stands if the job function ends its goroutine, as t.Fatal does.
 	r.err = errors.New("the job function called runtime.Goexit")
 	defer r.finish()
 	if d := r.options.timeout; d > 0 {
-		timer := time.AfterFunc(d, func() { r.cancel(fmt.Errorf("the job passed its timeout of %v: %w", d, context.DeadlineExceeded)) })
+		timer := time.AfterFunc(d, func() {
+			r.c.driver.Cancel(fmt.Errorf("the job passed its timeout of %v: %w", d, context.DeadlineExceeded))
+		})
 		defer timer.Stop()
 	}
 	r.result, r.err = job(r.c)
@@ -60,7 +61,7 @@ func (r *Run[R]) execute(job func(*Context) (R, error)) {
 
 func (r *Run[R]) finish() {
 	defer close(r.done)
-	defer r.cancel(nil)
+	defer r.c.driver.Cancel(nil)
 	c := r.c
 	// These end the run even if the job function let the error pass.
 	if breach := c.graph.Breach(); breach != nil && r.err == nil {
@@ -71,7 +72,11 @@ func (r *Run[R]) finish() {
 	if f, ok := r.err.(*lineage.Failure); ok { //nolint:errorlint // one that is wrapped has been described
 		r.err = describe(callsite.Call{Func: "the run"}, f)
 	}
-	r.err = c.withCause(r.err)
+	if r.err = c.withCause(r.err); r.err != nil {
+		if text := c.secrets.Blank(r.err.Error()); text != r.err.Error() {
+			r.err = &blankedError{text, r.err}
+		}
+	}
 
 	if warning := c.badRowsWarning(); warning != "" {
 		r.options.warn(warning)

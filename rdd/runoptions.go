@@ -35,6 +35,7 @@ type runOptions struct {
 	memory                         int64
 	splitSize, collectLimit        int64
 	overwrite                      bool
+	secrets                        []string
 	timeout                        time.Duration
 	engine                         *Engine
 	explain                        io.Writer
@@ -84,6 +85,13 @@ func ScratchDir(dir string) RunOption { return runOption(func(o *runOptions) { o
 // driver at once. The default is 1 GiB.
 func CollectLimit(bytes int64) RunOption {
 	return runOption(func(o *runOptions) { o.collectLimit = bytes })
+}
+
+// Secret passes the named environment variables to this run's executors, which
+// otherwise see none of the driver's. Masters keep the values only encrypted, and
+// they are blanked out of errors, logs and reports.
+func Secret(names ...string) RunOption {
+	return runOption(func(o *runOptions) { o.secrets = append(o.secrets, names...) })
 }
 
 // Timeout fails the run, with an error that matches context.DeadlineExceeded,
