@@ -137,8 +137,12 @@ func write(a *driver.Action, all Dataset[receipt], outputs []Output) (sums []uin
 	return sums, err
 }
 
-// closeTarget cleans up even after a cancellation, though not for long.
+// closeTarget cleans up even after a cancellation, though not for long. A driver
+// that has been replaced leaves that to its successor, whose write it now is.
 func (c *Context) closeTarget(t target) {
+	if c.driver.Replaced() {
+		return
+	}
 	const grace = 10 * time.Second
 	ctx, stop := context.WithCancel(context.WithoutCancel(c.ctx))
 	defer stop()
