@@ -28,7 +28,7 @@ func Run(t testing.TB, sql string) string {
 	cmd.Stdin, cmd.Stderr = strings.NewReader(settings+sql), &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		t.Fatalf("duckdb: %v\n%s\nin:\n%s", err, &stderr, sql)
+		t.Fatalf("duckdb: %v\n%s\nin:\n%.2000s", err, &stderr, sql)
 	}
 	return strings.TrimSuffix(string(out), "\n")
 }
