@@ -42,9 +42,9 @@ var bans = []struct {
 		[]string{"rdd"},
 		[]string{
 			"github.com/hashicorp", "go.etcd.io/bbolt", "github.com/pgplex/pgparser",
-			"modernc.org/sqlite", "github.com/jackc/pgx", "github.com/go-sql-driver/mysql",
+			"modernc.org/sqlite", "github.com/jackc/pgx", "github.com/go-sql-driver/mysql", "github.com/apache/arrow-go",
 		},
-		"a job links no Raft, gossip, SQL parser or database driver",
+		"a job links no Raft, gossip, SQL parser, database driver or Arrow",
 	},
 }
 

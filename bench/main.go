@@ -49,7 +49,7 @@ func main() {
 	if err != nil {
 		cache = os.TempDir()
 	}
-	var names []string
+	names := []string{pruningJob}
 	for _, w := range workloads {
 		names = append(names, w.name)
 	}
@@ -86,5 +86,8 @@ func run(opts options) (err error) {
 	if len(s.results) > 0 {
 		fmt.Printf("%s\n%s", s.results.table(s.workloads), setting)
 	}
-	return err
+	if ctx.Err() != nil {
+		return err
+	}
+	return errors.Join(err, s.reportPruning(ctx))
 }

@@ -51,10 +51,10 @@ func prepare(ctx context.Context, opts options, scratch string) (*suite, error) 
 		}
 		s.workloads = append(s.workloads, w)
 	}
-	if len(s.workloads) == 0 {
+	if len(s.workloads) == 0 && !s.measuresPruning() {
 		return nil, fmt.Errorf("none of the jobs %v runs in the modes %v; change --only or --modes", s.Only, s.Modes)
 	}
-	if !s.NoPeers {
+	if !s.NoPeers && len(s.workloads) > 0 {
 		if err := s.preparePeers(ctx); err != nil {
 			return nil, err
 		}

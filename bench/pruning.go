@@ -1,0 +1,36 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+)
+
+const (
+	// pruningJob is chosen by --only as the workloads are, but counts bytes instead of seconds.
+	pruningJob = "parquet"
+
+	// pruningRows make a file of 250 MB. In one of under minPruningRows, the footer would count for too much.
+	pruningRows    = 2e6
+	minPruningRows = 1e4
+)
+
+func (s *suite) measuresPruning() bool {
+	return slices.Contains(s.Only, pruningJob) && slices.Contains(s.Modes, local)
+}
+
+// reportPruning prints how much of a Parquet file a job reads for 2 of its 16 columns.
+func (s *suite) reportPruning(ctx context.Context) error {
+	if !s.measuresPruning() {
+		return nil
+	}
+	if _, err := s.output(ctx, "go", "build", "-C", s.source, "-o", s.scratch+"/", "./pruning"); err != nil {
+		return err
+	}
+	line, err := s.output(ctx, s.temp("pruning"), strconv.Itoa(int(max(pruningRows*s.Scale, minPruningRows))), s.temp("columns"))
+	if err == nil {
+		fmt.Printf("\n%s\n", line)
+	}
+	return err
+}
