@@ -77,7 +77,7 @@ func resize[T any](rows *graph.Node[T], n int) *graph.Node[T] {
 
 // WriteAll does several writes as one action, so that whatever they have in
 // common is computed once. None is committed until all have been written; then
-// each is, in turn. An Output is committed once, however often it is given.
+// each is, in turn.
 func WriteAll(outputs ...Output) error {
 	if len(outputs) == 0 {
 		return nil
