@@ -17,7 +17,7 @@ import (
 const (
 	// ManifestName is the file that ends a write.
 	ManifestName = "_SUCCESS"
-	// LeasePrefix, with a write's tag, names the object that stands in an output
+	// LeasePrefix and a write's tag name the object that stands in an output
 	// on S3 from before the write has any other until it has cleaned up.
 	LeasePrefix = "_gamelan-writing-"
 
