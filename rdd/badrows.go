@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gamelan-dataflow/gamelan/internal/graph"
 	"github.com/gamelan-dataflow/gamelan/internal/records"
 )
 
@@ -34,21 +35,26 @@ func (b BadRow) String() string {
 	return place + ": " + b.Reason
 }
 
-// BadRowsDir makes every read of a run skip its bad rows. When the job function
-// has returned without an error, the files are read again, and their bad rows
-// are written to a folder as JSON Lines of [BadRow].
+// BadRowsDir makes every read of a run skip its bad rows. The call that describes
+// a read first goes through its files, and writes their bad rows as JSON Lines of
+// [BadRow] to a folder of its own under dir: read-001, read-002 and so on.
 func BadRowsDir(dir string) RunOption { return runOption(func(o *runOptions) { o.badRowsDir = dir }) }
 
-// writeBadRows is the last action of a run with [BadRowsDir].
-func (c *Context) writeBadRows() error {
-	if c.setup.BadRowsDir == "" {
-		return nil
+func writeBadRows(r *fileRead) error {
+	r.c.reads++
+	dir := fmt.Sprintf("%s/read-%03d", strings.TrimSuffix(r.c.setup.BadRowsDir, "/"), r.c.reads)
+	return WriteJSONLines(badRowsOf(r), dir, Partitions(1), Named("bad rows"))
+}
+
+// badRowsOf reads the files again for the rows that a read skips, which costs
+// less than storing all the good ones.
+func badRowsOf(r *fileRead) Dataset[BadRow] {
+	op, eachPiece := r.describe(r.count != nil, true)
+	rows := made(r.c, graph.New[BadRow](&r.c.graph, op), r.o)
+	rows.n.Compute = func(t *graph.Task, p int, emit func(BadRow)) {
+		eachPiece(t, p, &badRowSink{skip: true, keep: emit}, r.check)
 	}
-	all := Parallelize(c, []BadRow{}).Union(c.badRows...)
-	if err := WriteJSONLines(all, c.setup.BadRowsDir, Partitions(1), Named("bad rows")); err != nil {
-		return fmt.Errorf("the job is done, but writing its bad rows failed: %w", err)
-	}
-	return nil
+	return rows
 }
 
 // badRowsWarning tells of the rows that the run has skipped, if any.

@@ -23,7 +23,7 @@ type Context struct {
 	graph     graph.Graph
 	goroutine string
 	counters  map[string]int64
-	badRows   []Dataset[BadRow] // of each read, if the run writes them
+	reads     int // how many have written their bad rows
 	files     *storage.Files
 	outputs   *output.Outputs
 

@@ -53,9 +53,6 @@ func (j *Job[A, R]) call(c *Context) (R, error) {
 		if err == nil {
 			result, err = j.fn(c, args)
 		}
-		if err == nil {
-			err = c.writeBadRows()
-		}
 		returned = true
 		return result, err
 	})

@@ -12,7 +12,6 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/records"
 	"github.com/gamelan-dataflow/gamelan/internal/s3"
 	"github.com/gamelan-dataflow/gamelan/internal/storage"
-	"github.com/gamelan-dataflow/gamelan/lineage"
 )
 
 // ReadFiles returns the rows that a decoder finds in a file, in every file under
@@ -46,47 +45,65 @@ type fileFormat[T any] struct {
 	quoted, numbered bool
 }
 
-// fileRead is one call of a function that reads files.
-type fileRead[T any] struct {
-	fileFormat[T]
+func readFiles[T any](c *Context, path string, o options, format fileFormat[T]) Dataset[T] {
+	origin, err := newOrigin[T]()
+	o.err = cmp.Or(o.err, err)
+	r := &fileRead{c: c, o: o, count: format.count}
+	r.check = func(p *Piece) error { return format.decode(p, func(T) { p.task.task.Poll() }) }
+	r.plan(path, format.uncut)
+
+	op, eachPiece := r.describe(format.quoted || format.numbered, format.numbered)
+	rows := made(c, graph.New[T](&c.graph, op), r.o)
+	r.rows = rows.n.Operator
+	skip := c.setup.SkipBadRows || c.setup.BadRowsDir != "" || o.read.aside != nil
+	rows.n.Compute = func(t *graph.Task, p int, emit func(T)) {
+		eachPiece(t, p, &badRowSink{skip: skip}, func(piece *Piece) error {
+			emit, err := origin.emitter(t, piece.file, emit)
+			if err != nil {
+				return err
+			}
+			return format.decode(piece, emit)
+		})
+	}
+	if o.read.aside != nil {
+		o.read.aside(r)
+	}
+	if c.setup.BadRowsDir != "" && !format.sound && r.rows.Err == nil {
+		r.rows.Refuse(writeBadRows(r))
+	}
+	return rows
+}
+
+// fileRead is one call of a function that reads files. It names no type of row,
+// or every package that reads would compile that type's operators again.
+type fileRead struct {
 	c      *Context
 	o      options
 	paths  []string
 	splits *storage.Splits
+	rows   *graph.Operator
+
+	check func(*Piece) error // decodes a piece, and drops its rows
+	count func(p *Piece, lines bool) (records.Summary, error)
 }
 
-func readFiles[T any](c *Context, path string, o options, format fileFormat[T]) Dataset[T] {
+// plan lists the files and divides them.
+func (r *fileRead) plan(path string, uncut bool) {
+	c, o := r.c, &r.o
 	paths := append([]string{path}, o.read.paths...)
-	o = o.with("path", strings.Join(paths, ", "))
+	*o = o.with("path", strings.Join(paths, ", "))
 	files, err := journal(c, nil, func(callsite.Call) ([]storage.File, error) { return c.list(paths, o.read) })
 	c.files.Offer(files)
-	origin, originErr := newOrigin[T]()
-	o.err = cmp.Or(o.err, originErr, err)
+	o.err = cmp.Or(o.err, err)
 
 	rules := []storage.SplitRule{storage.WithEmpty}
-	if format.uncut || o.read.uncut {
+	if uncut || o.read.uncut {
 		rules = append(rules, storage.Uncut)
 	}
-	r := &fileRead[T]{fileFormat: format, c: c, o: o}
 	r.splits = storage.Split(files, o.partitions, cmp.Or(o.read.splitSize, c.setup.SplitSize), rules...)
 	for _, f := range files {
 		r.paths = append(r.paths, f.Path)
 	}
-
-	rows, decode := addRead[T](r, format.quoted || format.numbered, format.numbered)
-	skip := c.setup.SkipBadRows || c.setup.BadRowsDir != "" || o.read.aside != nil
-	rows.n.Compute = func(t *graph.Task, p int, emit func(T)) {
-		bad := &badRowSink{skip: skip}
-		defer func() { t.CountOnce(BadRowsCounter, rows.n.ID, p, bad.skipped) }()
-		decode(t, p, bad, func(f storage.File) (func(T), error) { return origin.emitter(t, f, emit) })
-	}
-	if o.read.aside != nil {
-		*o.read.aside = r.badRows(rows.n.ID)
-	}
-	if c.setup.BadRowsDir != "" && !format.sound && rows.n.Err == nil {
-		c.badRows = append(c.badRows, r.badRows(rows.n.ID))
-	}
-	return rows
 }
 
 // list lists a read's files. A detached job's driver may move to any worker, so
@@ -124,58 +141,43 @@ func (o readOptions) pruner() func(key, value string) bool {
 	}
 }
 
-// badRows reads the files again for the rows that the operator of an id skips,
-// which costs less than storing all the good ones.
-func (r *fileRead[T]) badRows(of lineage.OperatorID) Dataset[BadRow] {
-	rows, decode := addRead[BadRow](r, r.count != nil, true)
-	rows.n.Compute = func(t *graph.Task, p int, emit func(BadRow)) {
-		bad := &badRowSink{skip: true, keep: emit}
-		defer func() { t.CountOnce(BadRowsCounter, of, p, bad.skipped) }()
-		decode(t, p, bad, func(storage.File) (func(T), error) { return func(T) { t.Poll() }, nil })
-	}
-	return rows
-}
+// pieceLoop calls decode with each piece of a partition, and counts its bad rows.
+type pieceLoop func(t *graph.Task, p int, bad *badRowSink, decode func(*Piece) error)
 
-// partitionDecoder decodes the pieces of a partition, each into the function
-// that emitter returns for its file.
-type partitionDecoder[T any] func(t *graph.Task, p int, bad *badRowSink, emitter func(storage.File) (func(T), error))
-
-// addRead adds an operator that reads the files, after a counting pass if one
-// is wanted and a file is cut. The caller sets Compute.
-func addRead[U, T any](r *fileRead[T], count, lines bool) (Dataset[U], partitionDecoder[T]) {
+// describe starts an operator that reads the files, after a counting pass if one
+// is wanted and a file is cut.
+func (r *fileRead) describe(count, lines bool) (graph.Operator, pieceLoop) {
 	op := r.o.label().Describe(r.splits.Len())
 	op.Estimate, op.Paths = r.splits.Bytes(), r.paths
 	var carry *graph.Carry[records.Position]
 	if count && r.anyCut() {
-		carry = r.countingPass(lines)
+		carry = countingPass(r, lines)
 		op.Edges = []graph.Edge{carry.Edge()}
 	}
-	d := made(r.c, graph.New[U](&r.c.graph, op), r.o)
-	return d, func(t *graph.Task, p int, bad *badRowSink, emitter func(storage.File) (func(T), error)) {
+	return op, func(t *graph.Task, p int, bad *badRowSink, decode func(*Piece) error) {
+		defer func() { t.CountOnce(BadRowsCounter, r.rows.ID, p, bad.skipped) }()
 		task := &Task{task: t, partition: p}
 		for piece := range r.splits.Pieces(p) {
 			t.Poll()
-			emit, err := emitter(piece.File)
-			t.Check(d.n.Operator, err)
-			checkFile(t, d.n.Operator, withPiece(r.c, task, piece, func(open *Piece) error {
+			checkFile(t, r.rows, withPiece(r.c, task, piece, func(open *Piece) error {
 				if open.bad = bad; carry != nil && piece.Start > 0 {
 					open.before = carry.Before(t, p)
 				}
-				return r.decode(open, emit)
+				return decode(open)
 			}))
 		}
 	}
 }
 
 // startsInside reports whether a partition starts in the middle of a file.
-func (r *fileRead[T]) startsInside(partition int) bool {
+func (r *fileRead) startsInside(partition int) bool {
 	for piece := range r.splits.Pieces(partition) {
 		return piece.Start > 0
 	}
 	return false
 }
 
-func (r *fileRead[T]) anyCut() bool {
+func (r *fileRead) anyCut() bool {
 	for p := range min(r.splits.Len(), graph.MaxPartitions) {
 		if r.startsInside(p) {
 			return true
@@ -186,10 +188,10 @@ func (r *fileRead[T]) anyCut() bool {
 
 // countingPass sums up each piece that another follows. Only the last of a
 // partition can be such a piece.
-func (r *fileRead[T]) countingPass(lines bool) *graph.Carry[records.Position] {
+func countingPass(r *fileRead, lines bool) *graph.Carry[records.Position] {
 	op := graph.Label{Name: "counting pass", Params: r.o.params}.Describe(r.splits.Len())
 	op.Estimate, op.Paths = int64(op.Partitions), r.paths
-	summaries := made(r.c, graph.New[records.Summary](&r.c.graph, op), r.o).n
+	summaries := graph.New[records.Summary](&r.c.graph, op)
 	summaries.Compute = func(t *graph.Task, p int, emit func(records.Summary)) {
 		var summary records.Summary
 		for piece := range r.splits.Pieces(p) {

@@ -14,7 +14,7 @@ type readOptions struct {
 	paths     []string
 	keep      []func(key, value string) bool
 	uncut     bool
-	aside     *Dataset[BadRow]
+	aside     func(*fileRead)
 	custom    []any // from DecoderOption
 }
 
@@ -50,7 +50,9 @@ func SetAside(bad *Dataset[BadRow]) ReadOption {
 	return option(func(o *options) {
 		o.require(bad != nil, "SetAside needs the address of a dataset")
 		*o = o.with("bad rows", "aside")
-		o.read.aside = bad
+		if bad != nil {
+			o.read.aside = func(r *fileRead) { *bad = badRowsOf(r) }
+		}
 	})
 }
 

@@ -54,7 +54,12 @@ func digits(text string) (v uint64, ok bool) {
 
 // integer returns the bits of an integer in any spelling that the style allows.
 func (s Style) integer(text string, t reflect.Type, signed bool) (v uint64, err error) {
-	if plain := s.plain(text); signed {
+	plain := s.plain(text)
+	// Programs that keep numbers as floats write 12.0. Three zeros might be thousands.
+	if whole, fraction, _ := strings.Cut(plain, "."); fraction == "0" || fraction == "00" {
+		plain = whole
+	}
+	if signed {
 		var n int64
 		n, err = strconv.ParseInt(plain, 10, t.Bits())
 		v = uint64(n)

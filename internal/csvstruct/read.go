@@ -76,6 +76,7 @@ type piece[T any] struct {
 	names    []string
 	bindings []binding[T]
 	nullRows bool // whether a record of only separators is a row
+	padded   bool // whether unquoted fields have spaces to lose
 	row      T
 }
 
@@ -87,7 +88,7 @@ func (r *Reader[T]) Read(text *records.Text, emit func(T), flawed func(records.F
 		return err
 	}
 	defer csv.Close()
-	p := &piece[T]{Format: r.format, csv: csv, names: csv.Header}
+	p := &piece[T]{Format: r.format, csv: csv, names: csv.Header, padded: csv.Spaced || r.format.TrimSpace}
 	if p.NoHeader {
 		p.names = p.Names
 	} else if p.names == nil {
@@ -169,8 +170,10 @@ func (p *piece[T]) fill() (column string, err error) {
 	for i := range p.bindings {
 		b := &p.bindings[i]
 		f := &fields[b.at]
-		if p.TrimSpace && !f.Quoted {
-			f.Text = strings.TrimSpace(f.Text)
+		if p.padded && !f.Quoted {
+			if f.Text = p.unpad(f.Text, b.at); strings.HasPrefix(f.Text, `"`) && !p.NoQuotes {
+				return p.names[b.at], errSpaceBeforeQuote
+			}
 		}
 		if len(f.Text) == len(p.Null) && !f.Quoted && f.Text == p.Null {
 			if b.nullable {
@@ -186,6 +189,17 @@ func (p *piece[T]) fill() (column string, err error) {
 		}
 	}
 	return "", nil
+}
+
+// unpad removes all the spaces that TrimSpace asks for, or else the one that the
+// header shows to be part of the separator.
+func (p *piece[T]) unpad(text string, at int) string {
+	if p.TrimSpace {
+		return strings.TrimSpace(text)
+	} else if at > 0 {
+		return strings.TrimPrefix(text, " ")
+	}
+	return text
 }
 
 // unparsed takes a value that does not parse as NULL, if quotes and spaces are

@@ -3,6 +3,7 @@ package records
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -26,6 +27,7 @@ type CSV struct {
 	Header       []string
 	HeaderOffset int64
 	HeaderErr    error // what is wrong with that record's syntax or bytes
+	Spaced       bool  // whether a space follows each of its separators
 
 	// Opening is the first few thousand bytes from where SkipLines starts to count.
 	Opening string
@@ -90,6 +92,7 @@ func (c *CSV) readHead(d Dialect) error {
 	for !d.NoHeader && c.Header == nil && c.read() {
 		if !c.Blank() {
 			c.HeaderOffset, c.HeaderErr = w.at, c.Flaw()
+			c.Spaced = c.count > 1 && !slices.ContainsFunc(c.fields[1:], func(f Field) bool { return f.Quoted || !strings.HasPrefix(f.Text, " ") })
 			for _, f := range c.fields {
 				c.Header = append(c.Header, f.Text)
 			}

@@ -19,7 +19,9 @@ func pieces(data string, size int, o Options, count func(*Text) (Summary, error)
 	for start := 0; start < len(data); start += size {
 		source := Source{
 			Path: "f", Size: int64(len(data)), Start: int64(start), End: int64(min(start+size, len(data))),
-			Open: func(from, to int64) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(data[from:to])), nil },
+			Open: func(from, to int64) (io.ReadCloser, error) {
+				return io.NopCloser(strings.NewReader(data[from:to])), nil
+			},
 		}
 		counting, err := Open(source, o)
 		if err != nil {
