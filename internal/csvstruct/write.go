@@ -90,7 +90,8 @@ func (w *Writer[T]) Write(row T) (err error) {
 		}
 		line = append(line, w.format.Separator)
 	}
-	w.line = append(line[:len(line)-1], w.newline...)
+	line = append(line[:len(line)-1], w.newline...)
+	w.line = line
 	_, err = w.w.Write(w.line)
 	return err
 }

@@ -83,7 +83,8 @@ func (c *cutter) cut(text string, last bool) (next int) {
 			case stop == c.separator:
 				fields, start = append(fields, Field{Text: text[start:i]}), i+1
 			case stop == c.newline || stop == '\r' && text[i+1] == '\n':
-				c.fields, c.count, c.record = append(fields, Field{Text: text[start:i]}), len(fields)+1, text[:i]
+				fields = append(fields, Field{Text: text[start:i]})
+				c.fields, c.count, c.record = fields, len(fields), text[:i]
 				if stop != c.newline {
 					i++
 				}
