@@ -19,7 +19,7 @@ test:
 
 # The race detector needs a C compiler. It also checks the uses of unsafe.
 test-race:
-	CGO_ENABLED=1 go test -race $(TEST_FLAGS) ./internal/codec ./shuffle ./internal/storage ./rdd/...
+	CGO_ENABLED=1 go test -race $(TEST_FLAGS) ./internal/codec ./internal/columns ./internal/records ./shuffle ./internal/storage ./rdd/...
 
 # These need about 20 GB of disk, and several minutes.
 test-large:
