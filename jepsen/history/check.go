@@ -1,6 +1,7 @@
 package history
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -86,8 +87,16 @@ func (h *History) checkOutcome(j Job) error {
 		return fmt.Errorf("it did not end once the faults had stopped: %s", j.Failure)
 	case j.State == Failed && !j.Diverged() && !h.Refused(j):
 		return fmt.Errorf("it failed: %s", j.Failure)
+	case j.ranInDriver():
+		return errors.New("its tasks ran in its driver, where the cluster's faults could not reach them")
 	}
 	return nil
+}
+
+func (j Job) ranInDriver() bool {
+	return slices.ContainsFunc(j.Marks, func(m workload.Mark) bool {
+		return m.Number == workload.TaskMark && m.Born.Equal(j.Marks[0].Born)
+	})
 }
 
 // Diverged reports whether a job that breaks the rule of determinism on purpose was failed for it. The engine

@@ -55,6 +55,7 @@ func TestCheckers(t *testing.T) {
 		"a stray file":               {func(_ *History, a, _ *Job) { a.Folder.Files = append(a.Folder.Files, ".draft") }, Outputs},
 		"half an output":             {func(_ *History, a, _ *Job) { a.State, a.Folder.Rows = Killed, a.Folder.Rows[:9] }, Outputs},
 		"failed":                     {func(_ *History, _, b *Job) { fail(b, "some error") }, Outcomes},
+		"ran locally":                {func(_ *History, _, b *Job) { b.Marks[1] = mark(workload.TaskMark, 1, 0) }, Outcomes},
 		"hung":                       {func(_ *History, a, _ *Job) { a.State = Open }, Outcomes},
 		"lost":                       {func(_ *History, a, _ *Job) { a.State = Absent }, Outcomes},
 		"diverged on purpose":        {func(_ *History, _, b *Job) { fail(b, "functions must be deterministic") }, ""},
