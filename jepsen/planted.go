@@ -35,7 +35,7 @@ var bugs = []bug{{
 	sound:    "\t\tt.abort()\n",
 	broken:   "",
 	caughtBy: []history.Checker{history.Outputs},
-	faults:   []string{"kill-worker", "restart-worker"}, workloads: []workload.Kind{workload.Scatter},
+	faults:   []string{"restart-worker", "pause-executor"}, workloads: []workload.Kind{workload.Scatter},
 }, {
 	name: "skip-checksum", file: "shuffle/frame.go",
 	sound:    " || binary.LittleEndian.Uint64(frame) != xxh3.Hash(frame[8:])",

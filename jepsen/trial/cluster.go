@@ -19,7 +19,6 @@ import (
 
 const (
 	workerCount = 3
-	slots       = 6
 	firstPort   = 17400
 	diskSize    = 512 << 20
 
@@ -66,7 +65,7 @@ type cluster struct {
 func (c *cluster) nodes() []*node { return slices.Concat(c.masters, c.workers) }
 
 // start returns once every node has joined.
-func (c *cluster) start(ctx context.Context, config Config, masters int) error {
+func (c *cluster) start(ctx context.Context, config Config, masters, slots int) error {
 	if config.Isolated {
 		if err := c.isolate(); err != nil {
 			return err

@@ -17,6 +17,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/remote"
 	"github.com/gamelan-dataflow/gamelan/internal/transport"
 	"github.com/gamelan-dataflow/gamelan/jepsen/history"
+	"github.com/gamelan-dataflow/gamelan/jepsen/workload"
 	"github.com/gamelan-dataflow/gamelan/lineage"
 )
 
@@ -34,6 +35,17 @@ func (t *trial) runJob(ctx context.Context, plan plannedJob, job *history.Job) e
 		return t.runDetached(ctx, plan, job)
 	}
 	return t.runAttached(ctx, job)
+}
+
+// warmUp takes the program to every node, so that faults meet the jobs further on, however slow the machine.
+func (t *trial) warmUp(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	job := history.Job{ID: "warm-up", Spec: workload.Spec{Kind: workload.Reduce, Trace: os.DevNull}}
+	if err := t.runAttached(ctx, &job); err != nil || job.State == history.Succeeded {
+		return err
+	}
+	return fmt.Errorf("a job failed before any fault: %s", job.Failure)
 }
 
 func (t *trial) runAttached(ctx context.Context, job *history.Job) error {

@@ -12,11 +12,13 @@ import (
 )
 
 // window is the time in which faults begin.
-const window = 8 * time.Second
+const window = 9 * time.Second
 
 // schedule is all that a seed decides. Which process a fault hits also depends on who leads and what runs then.
 type schedule struct {
 	masters int
+	slots   int               // of each worker
+	cold    bool              // the faults begin while the program is still on its way to the nodes
 	lanes   [2][]plannedFault // each lane has one fault at a time
 	jobs    []plannedJob
 }
@@ -62,13 +64,18 @@ func newSchedule(c Config) (s schedule, err error) {
 	if s.masters = 3; d.oneIn(5) {
 		s.masters = 5
 	}
+	// With few slots tasks queue; with many, a recomputation overtakes the tasks that read what was lost.
+	if s.slots = 24; d.oneIn(4) {
+		s.slots = 6
+	}
+	s.cold = d.oneIn(5)
 	// Kinds are dealt, not drawn: one task meets too few crashes to be failed for them.
 	kinds = shuffled(d, kinds)
 	var onsets []time.Duration
 	for lane := range s.lanes {
-		for at := d.between(time.Second, 2*time.Second); at < window; {
+		for at := d.between(1500*time.Millisecond, 2500*time.Millisecond); at < window; {
 			f := plannedFault{kind: kinds[len(onsets)%len(kinds)], at: at, dice: d.Uint64()}
-			if longest := f.kind.longest; d.oneIn(4) {
+			if longest := f.kind.longest; d.oneIn(5) {
 				f.lasts = d.between(longest*9/10, longest)
 			} else {
 				f.lasts = d.between(longest/20, longest/3)
@@ -94,7 +101,7 @@ func planJobs(d dice, c Config, onsets []time.Duration) (jobs []plannedJob) {
 		i, _ := slices.BinarySearch(onsets, at)
 		return cmp.Or(append(onsets[i:len(onsets):len(onsets)], at)...) + d.between(50*time.Millisecond, 400*time.Millisecond)
 	}
-	for at := time.Duration(0); at < window; at += d.between(500*time.Millisecond, 1300*time.Millisecond) {
+	for at := time.Duration(0); at < window; at += d.between(700*time.Millisecond, 1500*time.Millisecond) {
 		j := plannedJob{id: fmt.Sprintf("job-%d", len(jobs)+1), detached: !d.oneIn(3), at: at}
 		j.spec = workload.Spec{
 			Kind: kinds[len(jobs)%len(kinds)], Seed: d.Int64(), Trace: filepath.Join(c.Dir, j.id+".trace"),

@@ -49,7 +49,10 @@ func Run(ctx context.Context, c Config) (*history.History, error) {
 		return nil, err
 	}
 	t := &trial{Config: c, cluster: &cluster{}, history: history.History{Seed: c.Seed}, attached: map[*child]string{}}
-	err = t.cluster.start(ctx, c, plan.masters)
+	err = t.cluster.start(ctx, c, plan.masters, plan.slots)
+	if err == nil && !plan.cold {
+		err = t.warmUp(ctx)
+	}
 	if err == nil {
 		err = t.play(ctx, plan)
 	}
