@@ -49,7 +49,7 @@ func Run(ctx context.Context, c Config) (*history.History, error) {
 		return nil, err
 	}
 	t := &trial{Config: c, cluster: &cluster{}, history: history.History{Seed: c.Seed}, attached: map[*child]string{}}
-	err = t.cluster.start(ctx, c, plan.masters, plan.slots)
+	err = t.start(ctx, c, plan.masters, plan.slots)
 	if err == nil && !plan.cold {
 		err = t.warmUp(ctx)
 	}
@@ -57,7 +57,7 @@ func Run(ctx context.Context, c Config) (*history.History, error) {
 		err = t.play(ctx, plan)
 	}
 	t.history.Deaths = t.deaths()
-	return &t.history, errors.Join(err, t.cluster.stop())
+	return &t.history, errors.Join(err, t.stop())
 }
 
 func (t *trial) play(ctx context.Context, plan schedule) error {
