@@ -2,7 +2,6 @@ package master
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -29,7 +28,8 @@ func (q *question) settle(worker lineage.WorkerID, yes bool) {
 	}
 }
 
-// ask returns the workers that are still alive and did not say yes in time.
+// ask returns the workers that said no in time. Silence is no answer: a worker
+// that is cut off or frozen is about to come back or be lost.
 // The caller does not hold the lock.
 func (r *reign) ask(ctx context.Context, patience time.Duration, order func(question uint64) *wire.Order) ([]lineage.WorkerID, error) {
 	r.mu.Lock()
@@ -54,7 +54,5 @@ func (r *reign) ask(ctx context.Context, patience time.Duration, order func(ques
 	if err != nil && r.ctx.Err() != nil {
 		return nil, errNotLeading
 	}
-	others := slices.AppendSeq(q.refused, maps.Keys(q.waiting))
-	slices.Sort(others)
-	return others, nil
+	return slices.Sorted(slices.Values(q.refused)), nil
 }

@@ -112,7 +112,7 @@ func (c *Client) status(ctx context.Context, request *wire.StatusRequest) (clust
 	return cluster, err
 }
 
-// Unshared lists the live workers on which an absolute path does not exist.
+// Unshared lists the workers that say an absolute path does not exist for them.
 func (c *Client) Unshared(ctx context.Context, path string) ([]lineage.WorkerID, error) {
 	var workers []lineage.WorkerID
 	err := c.query(ctx, 2*queryTimeout, func(ctx context.Context, leader *grpc.ClientConn) error {

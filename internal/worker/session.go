@@ -18,6 +18,9 @@ import (
 	"github.com/gamelan-dataflow/gamelan/lineage"
 )
 
+// statPatience is how long a look at a path may take.
+const statPatience = 5 * time.Second
+
 const heartbeatInterval = 500 * time.Millisecond
 
 // session is an incarnation's dealings with one leader. The next leader knows
@@ -103,10 +106,13 @@ func (s *session) obey(order *wire.Order) error {
 			}
 		}
 	case *wire.Order_Probe:
-		// Nothing waits for this, because a stale mount can block it for good.
+		// Nothing waits for this, because a stale mount can block it for good. That
+		// is a no, given while the leader still listens.
+		stuck := time.AfterFunc(statPatience, func() { s.answer(kind.Probe.Question, false) })
 		go func() {
-			_, err := os.Stat(string(kind.Probe.Path))
-			s.answer(kind.Probe.Question, err == nil)
+			if _, err := os.Stat(string(kind.Probe.Path)); stuck.Stop() {
+				s.answer(kind.Probe.Question, err == nil)
+			}
 		}()
 	default:
 		s.mu.Lock()
