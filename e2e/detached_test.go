@@ -52,7 +52,7 @@ func TestDetachedJobSurvivesTheDeathOfEveryProcess(t *testing.T) {
 
 	u.open("round-6")
 	clustertest.Start(t, clustertest.Options{Dir: c.Dir, Slots: 1})
-	if got, want := result[roundsResult](u.tool(c.File, "wait", id)).Sums, roundSums(defaultRows, 8, ""); !slices.Equal(got, want) {
+	if got, want := result[roundsResult](u.tool(c.File, "wait", id)).Sums, roundSums(8, ""); !slices.Equal(got, want) {
 		t.Errorf("the sums are %v, want %v", got, want)
 	}
 	var onces []int

@@ -145,7 +145,7 @@ func TestLargeLoopDoesNotGrowScratch(t *testing.T) {
 		})
 		u.open(gate)
 	}
-	if got := result[roundsResult](r).Sums; !slices.Equal(got, roundSums(defaultRows, 1000, "uncache")) {
+	if got := result[roundsResult](r).Sums; !slices.Equal(got, roundSums(1000, "uncache")) {
 		t.Errorf("the sums are wrong: %v", got)
 	}
 }

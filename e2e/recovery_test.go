@@ -128,7 +128,8 @@ func TestRandomKeysThatAnActionUsedFailTheJob(t *testing.T) {
 }
 
 // roundSums works out what the job "rounds" returns.
-func roundSums(rows, rounds int, variant string) (sums []int64) {
+func roundSums(rounds int, variant string) (sums []int64) {
+	const rows = defaultRows
 	numbers := make([]int64, rows)
 	for i := range numbers {
 		numbers[i] = int64(i)
@@ -157,7 +158,7 @@ type roundsResult struct {
 func TestClosuresCaptureArgumentsAndEarlierResults(t *testing.T) {
 	t.Parallel()
 	startCluster(t, 1, 2).onBoth(t, "rounds", func(t *testing.T, u *user) {
-		if got, want := result[roundsResult](u.job("rounds")).Sums, roundSums(defaultRows, 8, ""); !slices.Equal(got, want) {
+		if got, want := result[roundsResult](u.job("rounds")).Sums, roundSums(8, ""); !slices.Equal(got, want) {
 			t.Errorf("the sums are %v, want %v", got, want)
 		}
 	})
@@ -176,7 +177,7 @@ func TestLostBlockIsRebuiltWithTheVariablesOfItsRound(t *testing.T) {
 			third := u.visits("map-3")
 			c.kill(third[0].Parent)
 			u.open("round-7")
-			if got, want := result[roundsResult](r).Sums, roundSums(defaultRows, 8, variant); !slices.Equal(got, want) {
+			if got, want := result[roundsResult](r).Sums, roundSums(8, variant); !slices.Equal(got, want) {
 				t.Errorf("the sums are %v, want %v", got, want)
 			}
 			if len(u.visits("map-3")) == len(third) {

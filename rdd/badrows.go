@@ -60,9 +60,10 @@ func badRowsOf(r *fileRead) Dataset[BadRow] {
 // badRowsWarning tells of the rows that the run has skipped, if any.
 func (c *Context) badRowsWarning() string {
 	n, what := c.counters[BadRowsCounter], "bad rows were"
-	if n == 0 {
+	switch n {
+	case 0:
 		return ""
-	} else if n == 1 {
+	case 1:
 		what = "bad row was"
 	}
 	if dir := c.setup.BadRowsDir; dir != "" {

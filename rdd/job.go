@@ -98,6 +98,12 @@ func (j *Job[A, R]) prepare(ctx context.Context, args A, opts []RunOption) (*Run
 			return nil, err
 		}
 	}
+	if o.report != "" {
+		// A report that cannot be written is better found out before the work than after.
+		if err := os.WriteFile(o.report, nil, 0o666); err != nil {
+			return nil, &Error{Message: "writing the report: " + err.Error()}
+		}
+	}
 	trail := audit.From(ctx)
 	s.Settings.Audit = trail != nil
 	config.Settings, config.Job.ID, config.Job.Name, config.Job.Dir = s.Settings, s.Run, j.name, s.Dir

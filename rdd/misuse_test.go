@@ -171,8 +171,11 @@ var misplacedJob = rdd.Define("misplaced", func(c *rdd.Context, where string) (r
 	case "Once in Drain":
 		_, _ = rdd.Drain(d, func(context.Context, iter.Seq[int64]) (int, error) { return rdd.Broadcast(c, 1) })
 	case "second goroutine":
-		done := make(chan error)
-		go func() { done <- errorOf(d.Collect()) }()
+		done := make(chan struct{})
+		go func() {
+			defer close(done)
+			_, _ = d.Collect()
+		}()
 		<-done
 	}
 	return rdd.None{}, nil

@@ -84,7 +84,7 @@ func Init() {
 
 // ballast is never touched, so it takes no memory. It spaces out collections
 // while the live heap is small and blocks of input pass through it.
-var ballast []byte
+var ballast []byte //nolint:unused // it only has to stay reachable
 
 // tuneCollector suits the garbage collector to a process that runs only jobs,
 // with a budget if one was given. GOGC and GOMEMLIMIT overrule it.

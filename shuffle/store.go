@@ -13,7 +13,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/lineage"
 )
 
-// AllSegments, as a span's end, takes in every segment.
+// AllSegments is the end of a span that takes in every segment.
 const AllSegments = math.MaxInt32
 
 // maxIndexed bounds the entries of file indexes that a store remembers.

@@ -9,6 +9,7 @@ package main
 import (
 	"fmt"
 	"iter"
+	"net/http"
 	"strings"
 	"time"
 
@@ -106,7 +107,7 @@ func sessionsOf(hits rdd.Dataset[hit], gap time.Duration) rdd.Dataset[session] {
 // the order of their names.
 func topPages(hits rdd.Dataset[hit], n int) ([]page, error) {
 	ones := rdd.FlatMap(hits, func(h hit, emit func(rdd.Pair[string, int64])) {
-		if h.Method == "GET" && (h.Status/100 == 2 || h.Status == 304) {
+		if h.Method == http.MethodGet && (h.Status/100 == 2 || h.Status == 304) {
 			emit(rdd.KV(h.Page, int64(1)))
 		}
 	})

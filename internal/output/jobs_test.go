@@ -133,7 +133,7 @@ func TestJobOnS3RidesOutFaults(t *testing.T) {
 	}
 
 	cluster.Stop()
-	check(t, filepath.WalkDir(clusterDir, func(path string, entry fs.DirEntry, err error) error {
+	check(t, filepath.WalkDir(clusterDir, func(path string, _ fs.DirEntry, err error) error {
 		// Programs hold the secret as a constant.
 		if data, _ := os.ReadFile(path); bytes.Contains(data, []byte(s3test.Secret)) && !bytes.HasPrefix(data, []byte("\x7fELF")) {
 			t.Errorf("%s holds the secret key", path)

@@ -117,7 +117,7 @@ func (f *File) column(group *file.RowGroupReader, chunk *metadata.ColumnChunkMet
 		return nil, err
 	}
 	wide := schema.NewColumn(schema.NewInt64Node(leaf.Name, parquet.Repetitions.Optional, -1), leaf.Def, leaf.Rep)
-	return file.NewColumnReader(wide, pages, f.props.Allocator(), f.reader.BufferPool()), nil
+	return file.NewColumnReader(wide, pages, f.props.Allocator(), f.reader.BufferPool()), nil //nolint:staticcheck // nothing else decodes pages as another type
 }
 
 func (c *Cursor) fail(err error) {

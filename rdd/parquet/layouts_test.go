@@ -33,7 +33,8 @@ func group(name string, repetition format.Repetition, annotation schema.Converte
 func rawFile[P any](t *testing.T, column schema.Node, values []P, def, rep []int16) string {
 	var content bytes.Buffer
 	w := file.NewParquetWriter(&content, group("schema", required, schema.ConvertedTypes.None, column))
-	rows := w.AppendRowGroup()
+	rows, err := w.AppendRowGroupChecked()
+	must(t, err)
 	for range w.NumColumns() {
 		leaf, err := rows.NextColumn()
 		must(t, err)

@@ -35,9 +35,10 @@ func (w *shredder) single(s *shape, b *parquetfile.Buffer) adder {
 	case parquetfile.Text:
 		return w.text(s, b)
 	default:
-		if kind == reflect.String {
+		switch kind {
+		case reflect.String:
 			return w.uuid(b)
-		} else if kind == reflect.Slice {
+		case reflect.Slice:
 			return func(from address, rep int16) { parquetfile.AddBytes(b, rep, *(*[]byte)(from)) }
 		}
 		length := s.typ.Len()
@@ -54,14 +55,19 @@ func integerLoader(t reflect.Type) func(address) int64 {
 
 func load[V integer](from address) int64 { return int64(*(*V)(from)) }
 
-func (w *shredder) decimal(s *shape, b *parquetfile.Buffer) adder {
-	get := func(from address) (Decimal, error) { return *(*Decimal)(from), nil }
-	if s.typ.Kind() == reflect.String {
-		get = func(from address) (Decimal, error) { return ParseDecimal(*(*string)(from)) }
-	} else if s.typ != decimalType {
-		load := integerLoader(s.typ)
-		get = func(from address) (Decimal, error) { return NewDecimal(load(from), s.column.Scale), nil }
+func decimalLoader(s *shape) func(address) (Decimal, error) {
+	switch {
+	case s.typ == decimalType:
+		return func(from address) (Decimal, error) { return *(*Decimal)(from), nil }
+	case s.typ.Kind() == reflect.String:
+		return func(from address) (Decimal, error) { return ParseDecimal(*(*string)(from)) }
 	}
+	load := integerLoader(s.typ)
+	return func(from address) (Decimal, error) { return NewDecimal(load(from), s.column.Scale), nil }
+}
+
+func (w *shredder) decimal(s *shape, b *parquetfile.Buffer) adder {
+	get := decimalLoader(s)
 	return func(from address, rep int16) {
 		d, err := get(from)
 		var digits parquetfile.Int128
