@@ -1,4 +1,6 @@
 export CGO_ENABLED = 0
+# Without paths, binaries are the same in every checkout, and share one build cache.
+export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 
 LINT_VERSION = v2.15.0
 LINT = .tools/golangci-lint-$(LINT_VERSION)
