@@ -1,0 +1,191 @@
+package batch
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"github.com/gamelan-dataflow/gamelan/internal/rel"
+)
+
+// Only the maker of a vector adds to it, and only until it hands it on.
+
+// Add adds a value of the vector's type.
+func (v *Vector) Add(value rel.Value) {
+	switch storage := v.Storage(); {
+	case v.Type.Kind == rel.Decimal:
+		v.AddDecimal(value.Units, value.Scale)
+	case storage == InFloats:
+		v.AddFloat(value.Float)
+	case storage == InData:
+		v.AddText(value.Text)
+	case storage == InSpans:
+		v.Spans = append(v.Spans, value.Span)
+		v.grow(1)
+	default:
+		v.AddInt(value.Int)
+	}
+	if value.Null {
+		v.SetNull(v.Len - 1)
+	}
+}
+
+// AddNull adds a NULL.
+func (v *Vector) AddNull() { v.Add(rel.Null(v.Type)) }
+
+// AddInt adds a boolean, an integer, a date or a timestamp.
+func (v *Vector) AddInt(n int64) {
+	v.Ints = append(v.Ints, n)
+	v.grow(1)
+}
+
+// AddFloat adds a float.
+func (v *Vector) AddFloat(f float64) {
+	v.Floats = append(v.Floats, f)
+	v.grow(1)
+}
+
+// AddText adds to a vector that is [InData].
+func (v *Vector) AddText(s string) {
+	v.Data = append(v.Data, s...)
+	v.Offsets = append(v.Offsets, int32(len(v.Data)))
+	v.grow(1)
+}
+
+// AddDecimal adds a decimal whose scale is the type's, unless that is free.
+func (v *Vector) AddDecimal(units rel.Int128, scale int8) {
+	if low := int64(units.LowBits()); v.Wide == nil && units.HighBits() == low>>63 {
+		v.Ints = append(v.Ints, low)
+	} else {
+		v.widen()
+		v.Wide = append(v.Wide, units)
+	}
+	if v.FreeScale() {
+		v.Scales = append(v.Scales, scale)
+	}
+	v.grow(1)
+}
+
+// SetNull makes value i NULL.
+func (v *Vector) SetNull(i int) {
+	if v.Valid == nil {
+		v.Valid = slices.Repeat([]byte{0xff}, (v.Len+7)/8)
+	}
+	bitutil.ClearBit(v.Valid, i)
+}
+
+// AddRows adds the listed values of a vector of the same type. A negative row
+// gives a NULL.
+func (v *Vector) AddRows(from *Vector, rows []int32) {
+	if len(rows) == 0 {
+		return
+	}
+	from = v.match(from)
+	switch v.Storage() {
+	case InInts:
+		v.Ints = gather(v.Ints, from.Ints, rows)
+	case InFloats:
+		v.Floats = gather(v.Floats, from.Floats, rows)
+	case InWide:
+		v.Wide = gather(v.Wide, from.Wide, rows)
+	case InSpans:
+		v.Spans = gather(v.Spans, from.Spans, rows)
+	case InData:
+		v.gatherData(from, rows)
+	}
+	if v.FreeScale() {
+		v.Scales = gather(v.Scales, from.Scales, rows)
+	}
+	first := v.Len
+	v.grow(len(rows))
+	if from.Valid != nil || slices.Min(rows) < 0 {
+		for i, row := range rows {
+			if row < 0 || from.Null(int(row)) {
+				v.SetNull(first + i)
+			}
+		}
+	}
+}
+
+// AddAll adds the values of a vector of the same type.
+func (v *Vector) AddAll(from *Vector) {
+	from = v.match(from)
+	v.Ints, v.Floats = append(v.Ints, from.Ints...), append(v.Floats, from.Floats...)
+	v.Wide, v.Scales = append(v.Wide, from.Wide...), append(v.Scales, from.Scales...)
+	v.Spans = append(v.Spans, from.Spans...)
+	if v.Storage() == InData {
+		shift := int32(len(v.Data)) - from.Offsets[0]
+		v.Data = append(v.Data, from.Data[from.Offsets[0]:from.Offsets[from.Len]]...)
+		for _, end := range from.Offsets[1 : from.Len+1] {
+			v.Offsets = append(v.Offsets, end+shift)
+		}
+	}
+	first := v.Len
+	v.grow(from.Len)
+	for i := 0; from.Valid != nil && i < from.Len; i++ {
+		if from.Null(i) {
+			v.SetNull(first + i)
+		}
+	}
+}
+
+func gather[T any](to, from []T, rows []int32) []T {
+	to = slices.Grow(to, len(rows))
+	added := to[len(to):][:len(rows)]
+	for i, row := range rows {
+		if uint(row) < uint(len(from)) {
+			added[i] = from[row]
+		}
+	}
+	return to[:len(to)+len(rows)]
+}
+
+func (v *Vector) gatherData(from *Vector, rows []int32) {
+	size := 0
+	for _, row := range rows {
+		if row >= 0 {
+			size += int(from.Offsets[row+1] - from.Offsets[row])
+		}
+	}
+	data, offsets := slices.Grow(v.Data, size), slices.Grow(v.Offsets, len(rows))
+	for _, row := range rows {
+		if row >= 0 {
+			data = append(data, from.Bytes(int(row))...)
+		}
+		offsets = append(offsets, int32(len(data)))
+	}
+	v.Data, v.Offsets = data, offsets
+}
+
+// grow counts values that have been appended, as not NULL. The bits past the
+// last value are kept set for it.
+func (v *Vector) grow(n int) {
+	v.Len += n
+	for v.Valid != nil && 8*len(v.Valid) < v.Len {
+		v.Valid = append(v.Valid, 0xff)
+	}
+}
+
+// match returns from with the same storage as v, widening either if it must.
+func (v *Vector) match(from *Vector) *Vector {
+	if from.Wide != nil {
+		v.widen()
+	} else if v.Wide != nil {
+		wide := *from
+		wide.widen()
+		return &wide
+	}
+	return from
+}
+
+func (v *Vector) widen() {
+	if v.Wide != nil {
+		return
+	}
+	v.Wide = make([]rel.Int128, v.Len, cap(v.Ints))
+	for i, n := range v.Ints {
+		v.Wide[i] = decimal128.FromI64(n)
+	}
+	v.Ints = nil
+}
