@@ -1,0 +1,64 @@
+package table
+
+import (
+	"errors"
+
+	"github.com/gamelan-dataflow/gamelan/internal/callsite"
+	"github.com/gamelan-dataflow/gamelan/internal/rel"
+	"github.com/gamelan-dataflow/gamelan/rdd"
+)
+
+// Table is a handle on rows with a schema. It never changes, is cheap to copy,
+// and belongs to the run that made it.
+type Table struct {
+	c    *rdd.Context
+	plan rel.Node // nil if err is not
+	err  error    // an *rdd.Error: the first mistake on the way here
+}
+
+// newTable returns the table of a plan or, if err is not nil, one whose actions
+// report that as a mistake of the user's current line.
+func newTable(c *rdd.Context, plan rel.Node, err error) Table {
+	if err != nil {
+		return Table{c: c, err: mistake(err)}
+	}
+	return Table{c: c, plan: plan}
+}
+
+// mistake gives an error the user's current call and line, unless it has them.
+func mistake(err error) error {
+	if placed, ok := errors.AsType[*rdd.Error](err); ok {
+		return placed
+	}
+	call := callsite.Here()
+	return &rdd.Error{Message: call.Func + ": " + err.Error(), Site: call.Site}
+}
+
+// here is the user's current line, as the place of an operator.
+func here() rel.At { return rel.At{Site: callsite.Here().Site} }
+
+// scanOf returns all the rows and fields of a source.
+func scanOf(c *rdd.Context, source rel.Source) Table {
+	scan := &rel.Scan{At: here(), Source: source}
+	for i, field := range source.Fields() {
+		scan.Output, scan.Fields = append(scan.Output, rel.NewColumn(field)), append(scan.Fields, i)
+	}
+	return newTable(c, scan, nil)
+}
+
+// check returns the mistake that an action on the table must report.
+func (t Table) check() error {
+	if t.c == nil {
+		panic("table.Table is the zero value; make one with a source such as table.ReadCSV")
+	}
+	return t.err
+}
+
+// Schema returns the table's columns, or the first mistake in making it. It
+// computes no rows.
+func (t Table) Schema() (Schema, error) {
+	if err := t.check(); err != nil {
+		return nil, err
+	}
+	return schemaOf(t.plan.Columns()), nil
+}
