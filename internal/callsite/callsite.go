@@ -100,7 +100,7 @@ var (
 func inEngine(file string) bool {
 	rest, ok := strings.CutPrefix(file, moduleRoot())
 	top, _, _ := strings.Cut(rest, "/")
-	return ok && !strings.HasSuffix(file, "_test.go") && (top == "rdd" || top == "internal" || top == "shuffle")
+	return ok && !strings.HasSuffix(file, "_test.go") && (top == "rdd" || top == "table" || top == "internal" || top == "shuffle")
 }
 
 func inStandardLibrary(file string) bool {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"reflect"
+	"sync"
 
 	"github.com/gamelan-dataflow/gamelan/internal/codec"
 	"github.com/gamelan-dataflow/gamelan/lineage"
@@ -18,12 +19,23 @@ type Node[T any] struct {
 	*Operator
 	Codec   *codec.Codec[T]
 	Compute Compute[T]
+
+	count func(T) int // if each T is a batch of rows
 }
+
+var counters sync.Map // from a reflect.Type T to a func(T) int
+
+// CountRows says that each T is a batch of rows, and how to count them. Reports
+// then give the rows of an operator, and not its batches.
+func CountRows[T any](count func(T) int) { counters.Store(reflect.TypeFor[T](), count) }
 
 // New adds a node to a graph. The caller sets Compute.
 func New[T any](g *Graph, op Operator) *Node[T] {
 	n := &Node[T]{Operator: &op}
 	op.Type, op.Write = reflect.TypeFor[T]().String(), n.write
+	if count, ok := counters.Load(reflect.TypeFor[T]()); ok {
+		n.count, op.Batched = count.(func(T) int), true
+	}
 	g.add(&op)
 	n.Codec = codecOf[T](&op)
 	return n
@@ -59,6 +71,13 @@ func (n *Node[T]) Each(t *Task, partition int, emit func(T)) {
 // Feed is Each without the count, which costs a call a row. A consumer on a
 // hot path adds to [Task.Rows] itself.
 func (n *Node[T]) Feed(t *Task, partition int, emit func(T)) {
+	if n.Batched && !t.stored(n.Operator) {
+		rows, next := t.rowsOf(n.Operator), emit
+		emit = func(batch T) {
+			*rows += int64(n.count(batch))
+			next(batch)
+		}
+	}
 	if t.Audit && n.Codec.Mutable() {
 		watch := watchRows(t, n, emit)
 		n.feed(t, partition, watch.emit)

@@ -48,6 +48,7 @@ type Operator struct {
 	Holds    int    // how many shares of memory it may fill at once
 	Cheap    bool   // computing it again costs less than storing it
 	Lasting  bool   // its blocks stay when the shuffles around it are freed
+	Batched  bool   // what it emits are batches of rows
 
 	// Interleaves says that it computes its parents at the same time.
 	Interleaves bool
@@ -123,6 +124,7 @@ type Graph struct {
 	next  lineage.OperatorID
 	fresh []lineage.Operator
 
+	as     callsite.Call // see As
 	frozen atomic.Bool
 	breach atomic.Pointer[lineage.Failure]
 }
@@ -134,6 +136,32 @@ func (g *Graph) Fresh() []lineage.Operator {
 	fresh := g.fresh
 	g.fresh = nil
 	return fresh
+}
+
+// As runs build, whose operators take the kind and site of a call in place of
+// those on the stack. A query's operators are made long after the user's lines
+// that describe them.
+func (g *Graph) As(call callsite.Call, build func()) {
+	g.mu.Lock()
+	outer := g.as
+	g.as = call
+	g.mu.Unlock()
+	defer func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.as = outer
+	}()
+	build()
+}
+
+func (g *Graph) caller() callsite.Call {
+	g.mu.Lock()
+	call := g.as
+	g.mu.Unlock()
+	if call == (callsite.Call{}) {
+		return callsite.Here()
+	}
+	return call
 }
 
 // Freeze forbids new operators until Thaw, and reports whether they were
@@ -179,7 +207,7 @@ func (op *Operator) Refuse(err error) {
 // add numbers an operator, and fills in what follows from its edges and its
 // caller. By default it has its first parent's partitions and estimate.
 func (g *Graph) add(op *Operator) {
-	call := callsite.Here()
+	call := g.caller()
 	op.Graph, op.Kind, op.Site = g, call.Func, call.Site
 	for _, e := range op.Edges {
 		op.Parents = append(op.Parents, e.From.ID)

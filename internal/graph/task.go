@@ -146,11 +146,16 @@ func failure(kind lineage.FailureKind, op *Operator, err error) *lineage.Failure
 }
 
 // Rows returns the count of an operator's rows, for its consumer to add to.
-// Rows that are read back from a block were counted when they were stored.
+// Rows that are read back from a block were counted when they were stored, and
+// rows in batches are counted by [Node.Feed].
 func (t *Task) Rows(op *Operator) *int64 {
-	if t.stored(op) {
+	if t.stored(op) || op.Batched {
 		return &new(rowCount).n
 	}
+	return t.rowsOf(op)
+}
+
+func (t *Task) rowsOf(op *Operator) *int64 {
 	if t.rows[op.ID] == nil {
 		t.rows[op.ID] = new(rowCount)
 	}

@@ -1,0 +1,43 @@
+// Package bridge lets engine packages that import rdd reach what lies behind
+// its types, without any of it being offered. The journal needs no bridge: it is
+// [rdd.Once].
+//
+// It is an engine part, not offered to users: it may change in any release.
+package bridge
+
+import (
+	"github.com/gamelan-dataflow/gamelan/internal/batch"
+	"github.com/gamelan-dataflow/gamelan/internal/graph"
+	"github.com/gamelan-dataflow/gamelan/internal/inside"
+	"github.com/gamelan-dataflow/gamelan/rdd"
+)
+
+func init() { graph.CountRows(func(b batch.Batch) int { return b.Len }) }
+
+// Run returns a context's graph, files and settings.
+func Run(c *rdd.Context) inside.Run { return inside.RunOf(c) }
+
+// Task returns the attempt behind a task.
+func Task(t *rdd.Task) *graph.Task { return inside.TaskOf(t) }
+
+// NewTask wraps an attempt, as it computes a partition of some operator.
+func NewTask(t *graph.Task, partition int) *rdd.Task { return inside.NewTask(t, partition).(*rdd.Task) }
+
+// Node returns a dataset's node, or nil if it is the zero value.
+func Node[T any](d rdd.Dataset[T]) *graph.Node[T] {
+	_, node := inside.Parts(&d)
+	return *node.(**graph.Node[T])
+}
+
+// Context returns the run that made a dataset, or nil if it is the zero value.
+func Context[T any](d rdd.Dataset[T]) *rdd.Context {
+	c, _ := inside.Parts(&d)
+	return *c.(**rdd.Context)
+}
+
+// Dataset wraps a node of c's graph.
+func Dataset[T any](c *rdd.Context, n *graph.Node[T]) (d rdd.Dataset[T]) {
+	context, node := inside.Parts(&d)
+	*context.(**rdd.Context), *node.(**graph.Node[T]) = c, n
+	return d
+}

@@ -1,0 +1,46 @@
+// Package inside is where rdd leaves the means to reach its unexported parts.
+// Only package bridge takes them up, and gives them their types: it imports rdd,
+// so rdd cannot import it.
+//
+// It is an engine part, not offered to users: it may change in any release.
+package inside
+
+import (
+	"github.com/gamelan-dataflow/gamelan/internal/driver"
+	"github.com/gamelan-dataflow/gamelan/internal/executor"
+	"github.com/gamelan-dataflow/gamelan/internal/graph"
+	"github.com/gamelan-dataflow/gamelan/internal/secret"
+	"github.com/gamelan-dataflow/gamelan/internal/storage"
+	"github.com/gamelan-dataflow/gamelan/lineage"
+)
+
+// Run is what lies behind an rdd.Context.
+type Run struct {
+	Graph *graph.Graph
+	Files *storage.Files
+
+	// These are the same in the driver and in every executor.
+	ID           lineage.JobID
+	Dir          string // where relative paths start
+	Settings     executor.Settings
+	SplitSize    int64
+	CollectLimit int64
+	Overwrite    bool
+	SkipBadRows  bool
+	BadRowsDir   string
+
+	Driver  *driver.Run // nil in an executor
+	Secrets *secret.Set // what is blanked in the driver's errors
+}
+
+// Package rdd sets these when it is initialised.
+var (
+	// RunOf takes a *rdd.Context.
+	RunOf func(c any) Run
+	// TaskOf takes a *rdd.Task, and NewTask returns one.
+	TaskOf  func(t any) *graph.Task
+	NewTask func(t *graph.Task, partition int) any
+	// Parts takes a *rdd.Dataset[T], and returns the addresses of its
+	// *rdd.Context and its *graph.Node[T].
+	Parts func(dataset any) (c, node any)
+)

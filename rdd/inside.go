@@ -1,0 +1,24 @@
+package rdd
+
+import (
+	"github.com/gamelan-dataflow/gamelan/internal/graph"
+	"github.com/gamelan-dataflow/gamelan/internal/inside"
+)
+
+func init() {
+	inside.RunOf = func(c any) inside.Run { return c.(*Context).inside() }
+	inside.TaskOf = func(t any) *graph.Task { return t.(*Task).task }
+	inside.NewTask = func(t *graph.Task, partition int) any { return &Task{t, partition} }
+	inside.Parts = func(dataset any) (c, node any) { return dataset.(interface{ parts() (c, node any) }).parts() }
+}
+
+func (c *Context) inside() inside.Run {
+	s := &c.setup
+	return inside.Run{
+		Graph: &c.graph, Files: c.files, Driver: c.driver, Secrets: &c.secrets,
+		ID: s.Run, Dir: s.Dir, Settings: s.Settings, SplitSize: s.SplitSize, CollectLimit: s.CollectLimit,
+		Overwrite: s.Overwrite, SkipBadRows: s.SkipBadRows, BadRowsDir: s.BadRowsDir,
+	}
+}
+
+func (d *Dataset[T]) parts() (c, node any) { return &d.c, &d.n }
