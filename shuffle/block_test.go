@@ -136,7 +136,7 @@ func TestAnyFlippedByteInAFileIsDetected(t *testing.T) {
 	for _, how := range []Compression{S2, Zstd, Uncompressed} {
 		s, file, ends := smallFile(t, how)
 		// The last byte is the format's version.
-		for i := range file - 1 {
+		for i := range len(file) - 1 {
 			wantDamaged(t, s, flipped(file, i), i < ends[2], fmt.Sprintf("%s, byte %d", compressionNames[how], i))
 		}
 	}

@@ -2,6 +2,7 @@ package output_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,6 +22,7 @@ import (
 
 	"github.com/gamelan-dataflow/gamelan/internal/clustertest"
 	"github.com/gamelan-dataflow/gamelan/internal/devcluster"
+	"github.com/gamelan-dataflow/gamelan/internal/report"
 	"github.com/gamelan-dataflow/gamelan/internal/s3"
 	"github.com/gamelan-dataflow/gamelan/internal/s3/s3test"
 	"github.com/gamelan-dataflow/gamelan/rdd"
@@ -128,8 +130,17 @@ func TestJobOnS3RidesOutFaults(t *testing.T) {
 	if left, uploads := p.server.Objects(t, p.dir+"/checkpoints"), p.server.Uploads(t, p.dir); len(left)+len(uploads) > 0 {
 		t.Errorf("%d checkpoints and the uploads %q are left", len(left), uploads)
 	}
-	if n := smallReads.Load(); n < 1010 || n >= 2020 || cuts.Load() < 3 {
-		t.Errorf("%d reads of 1010 small objects, and %d of the large one", n, cuts.Load())
+	// The task that waits for the restart may be taken for a straggler, and its
+	// second attempt reads the small objects too.
+	var run report.Report
+	data, err := os.ReadFile(clusterDir + "/report.json")
+	check(t, errors.Join(err, json.Unmarshal(data, &run)))
+	copies := run.Tasks
+	for _, stage := range run.Stages {
+		copies -= stage.Partitions
+	}
+	if n := int(smallReads.Load()); n < 1010 || n >= 2020+1010*min(copies, 1) || cuts.Load() < 3 || run.TasksRerun > 0 {
+		t.Errorf("%d reads of 1010 small objects and %d of the large one, with %d tasks rerun", n, cuts.Load(), run.TasksRerun)
 	}
 
 	cluster.Stop()
