@@ -295,6 +295,24 @@ func TestResultIsLostBeforeTheDriverReadsIt(t *testing.T) {
 	}
 }
 
+func TestResultIsLostWhileTheDriverReadsIt(t *testing.T) {
+	t.Parallel()
+	const rows = 20_000_000 // many more than the driver holds at a time
+	c := startCluster(t, 1, 2)
+	u := newUser(t, c)
+	u.close("drain", 0)
+	r := u.job("drain", "--rows", strconv.Itoa(rows), "--parts", "1", "--compression", "none", "--collect-limit", "1MiB")
+	u.await(r, "drain", 0, 1)
+	c.kill(u.visits("map")[0].Parent)
+	u.open("drain")
+	if got := result[int](r); got != rows {
+		t.Errorf("%d rows came in order, want %d", got, rows)
+	}
+	if computed := len(u.visits("map")); computed != 2 {
+		t.Errorf("the partition was computed %d times, want 2", computed)
+	}
+}
+
 func TestInterruptDuringRecovery(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 1, 2)

@@ -1,6 +1,7 @@
 package rdd
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -63,20 +64,19 @@ func (d Dataset[T]) collect(a *driver.Action, wave int) ([]T, error) {
 
 // read passes the rows of the i'th of some results to yield, until that returns false.
 func (d Dataset[T]) read(results *driver.Results, i int, yield func(T) bool) (more bool, err error) {
-	frames, err := results.Read(i)
-	row := new(T)
-	for _, frame := range frames {
-		for data, left := frame.Data, frame.Rows; left > 0; left-- {
-			if data, err = d.n.Codec.Decode(data, row); err != nil || !yield(*row) {
-				return false, err
-			}
+	more, row := true, new(T)
+	unread := results.Read(i, func(frame driver.Frame) bool {
+		for data, left := frame.Data, frame.Rows; more && left > 0; left-- {
+			data, err = d.n.Codec.Decode(data, row)
+			more = err == nil && yield(*row)
 		}
-	}
-	return err == nil, err
+		return more
+	})
+	return more && unread == nil, cmp.Or(err, unread)
 }
 
-// stream passes rows to yield until that returns false, holding one partition
-// at a time. It computes partitions in waves that start small and grow.
+// stream passes rows to yield until that returns false, holding few at a
+// time. It computes partitions in waves that start small and grow.
 func (d Dataset[T]) stream(a *driver.Action, wave int, yield func(T) bool) error {
 	const largestWave = 1024
 	for done := 0; done < d.n.Partitions; done, wave = done+wave, min(4*wave, largestWave) {
@@ -85,9 +85,6 @@ func (d Dataset[T]) stream(a *driver.Action, wave int, yield func(T) bool) error
 			return err
 		}
 		for i := range results.Len() {
-			if weigh[T](results, i) > d.c.setup.CollectLimit {
-				return d.c.tooLarge(fmt.Sprintf("partition %d takes", done+i))
-			}
 			if more, err := d.read(results, i, yield); !more {
 				return err
 			}
@@ -142,7 +139,7 @@ func only[T any](rows []T, err error) (row T, _ error) {
 }
 
 // Drain calls fn on the driver with all the rows, in partition order, while
-// holding only one partition of them at a time. As with [Once], executors do
+// holding only some megabytes of them at a time. As with [Once], executors do
 // not run fn, and are given its result. fn may stop early. If the rows end
 // because a task failed, that error is returned in place of fn's result.
 func Drain[T, R any](d Dataset[T], fn func(ctx context.Context, rows iter.Seq[T]) (R, error)) (R, error) {

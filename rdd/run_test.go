@@ -165,7 +165,7 @@ func countRows(_ context.Context, rows iter.Seq[string]) (n int, _ error) {
 }
 
 func TestCollectingTooMuchIsAnErrorThatHarmsNothing(t *testing.T) {
-	wantOnBoth(t, tooMuchJob, rdd.None{}, []bool{true, true, true, true, true, false, false}, rdd.CollectLimit(64<<10))
+	wantOnBoth(t, tooMuchJob, rdd.None{}, []bool{true, true, true, true, false, false, false}, rdd.CollectLimit(64<<10))
 }
 
 // endlessJob finishes one action and one task, and has another that emits for ever.

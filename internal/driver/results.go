@@ -2,6 +2,7 @@ package driver
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
@@ -49,17 +50,19 @@ func (r *Results) Size(i int) (rows, bytes int64) {
 	return r.blocks[i].Digest.Rows, r.blocks[i].RawBytes
 }
 
-// Read returns the i'th partition whole, having it recomputed if it is lost.
-// Partitions are read in order.
-func (r *Results) Read(i int) ([]Frame, error) {
+// Read passes the i'th partition's frames to yield until that returns false,
+// having the partition recomputed if it is lost. Partitions are read in order.
+func (r *Results) Read(i int, yield func(Frame) bool) error {
 	a := r.action
-	for range maxReads {
-		frames, err := r.read(i)
+	given := 0 // rows
+	for reads := 0; ; reads++ {
+		before := r.blocks[i].Digest
+		err := r.read(i, &given, yield)
 		failure, lost := errors.AsType[*lineage.Failure](err)
 		if a.run.Err() != nil {
-			return nil, a.run.fail(err)
-		} else if !lost {
-			return frames, err
+			return a.run.fail(err)
+		} else if !lost || reads == maxReads {
+			return err
 		}
 		want := lineage.Want{Stage: r.stage.ID}
 		for _, b := range r.blocks[i:] {
@@ -67,18 +70,25 @@ func (r *Results) Read(i int) ([]Frame, error) {
 		}
 		blocks, err := a.step([]lineage.BlockID{failure.Block}, want)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		copy(r.blocks[i:], blocks)
+		if copy(r.blocks[i:], blocks); given > 0 && r.blocks[i].Digest != before {
+			return &lineage.Failure{Kind: lineage.Diverged, Message: fmt.Sprintf(
+				"partition %d was lost after some of its rows had been used, and came out differently when computed again", r.blocks[i].ID.Partition)}
+		}
 	}
-	return r.read(i)
 }
 
 // maxReads is how often a result is recomputed before the driver gives up on
 // reading it: the fault then lies between the driver and the workers.
 const maxReads = 3
 
-func (r *Results) read(i int) ([]Frame, error) {
+// heldBytes is how much of a partition is read before any of it is used. One
+// that is no larger may be lost at any time, and still come out differently.
+const heldBytes = 16 << 20
+
+// read yields the frames that follow the rows given so far, and counts theirs.
+func (r *Results) read(i int, given *int, yield func(Frame) bool) error {
 	run := r.action.run
 	blocks := run.cluster.blocks
 	if r.action.platform == crossplan.Local {
@@ -86,14 +96,27 @@ func (r *Results) read(i int) ([]Frame, error) {
 	}
 	reader := blocks.Read(run.ctx, r.blocks[i:i+1], 0, 1)
 	defer reader.Close()
-	var frames []Frame
-	for {
+	var held []Frame
+	for seen, size := 0, 0; ; {
 		data, rows, err := reader.Next(true)
-		if errors.Is(err, io.EOF) {
-			return frames, nil
-		} else if err != nil {
-			return nil, err
+		ended := errors.Is(err, io.EOF)
+		if err != nil && !ended {
+			return err
 		}
-		frames = append(frames, Frame{data, rows})
+		// Equal rows in equal order are cut into the same frames.
+		if seen += rows; !ended && seen > *given {
+			held, size = append(held, Frame{data, rows}), size+len(data)
+		}
+		if !ended && size < heldBytes {
+			continue
+		}
+		for _, frame := range held {
+			if *given += frame.Rows; !yield(frame) {
+				return nil
+			}
+		}
+		if held, size = nil, 0; ended {
+			return nil
+		}
 	}
 }
