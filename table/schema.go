@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
+	"github.com/gamelan-dataflow/gamelan/internal/sqltext"
 )
 
 // Type is the type of a column or an expression, as SQL spells it. Any may hold
@@ -38,6 +39,8 @@ func NumericOf(precision, scale int) Type {
 // CharOf returns the type of text that is padded with spaces to a length.
 func CharOf(length int) Type { return Type(fmt.Sprintf("character(%d)", length)) }
 
+func (t Type) parse() (rel.Type, error) { return sqltext.ParseType(string(t)) }
+
 // Field is a column's name and type.
 type Field struct {
 	Name string
@@ -46,6 +49,38 @@ type Field struct {
 
 // Schema is a table's columns, in order.
 type Schema []Field
+
+// ParseSchema reads columns as CREATE TABLE lists them: "id bigint, name text".
+// A name keeps its case, and needs double quotes unless it is one word.
+func ParseSchema(text string) (Schema, error) {
+	fields, err := sqltext.ParseFields(text)
+	if err != nil {
+		return nil, err
+	}
+	s := make(Schema, len(fields))
+	for i, f := range fields {
+		s[i] = Field{f.Name, Type(f.Type.String())}
+	}
+	return s, nil
+}
+
+// fields checks a schema that a user gave.
+func (s Schema) fields() ([]rel.Field, error) {
+	fields, seen := make([]rel.Field, len(s)), map[string]bool{}
+	for i, f := range s {
+		t, err := f.Type.parse()
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("column %q: %w", f.Name, err)
+		case f.Name == "":
+			return nil, fmt.Errorf("column %d of the schema has no name", i+1)
+		case seen[f.Name]:
+			return nil, fmt.Errorf("the schema has two columns named %q", f.Name)
+		}
+		fields[i], seen[f.Name] = rel.Field{Name: f.Name, Type: t}, true
+	}
+	return fields, nil
+}
 
 // Names returns the columns' names.
 func (s Schema) Names() []string {

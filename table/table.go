@@ -2,6 +2,7 @@ package table
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/gamelan-dataflow/gamelan/internal/callsite"
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
@@ -14,6 +15,10 @@ type Table struct {
 	c    *rdd.Context
 	plan rel.Node // nil if err is not
 	err  error    // an *rdd.Error: the first mistake on the way here
+
+	aliases []string // what [Table.As] gave each column, or nil
+	steps   int      // transformations behind the plan
+	uncache func()   // if the table is what Cache returned
 }
 
 // newTable returns the table of a plan or, if err is not nil, one whose actions
@@ -53,6 +58,40 @@ func (t Table) check() error {
 	}
 	return t.err
 }
+
+// maxSteps bounds a plan, which doubles whenever a table is combined with itself.
+const maxSteps = 2000
+
+// then returns the table that a transformation makes, whose columns have the
+// given aliases. It passes an earlier mistake on.
+func (t Table) then(transform func(s *scope) (plan rel.Node, aliases []string, err error)) Table {
+	if err := t.check(); err != nil {
+		return t
+	} else if t.steps >= maxSteps {
+		return newTable(t.c, nil, fmt.Errorf("the table takes more than %d transformations; Cache it on the way", maxSteps))
+	}
+	plan, aliases, err := transform(t.scope())
+	next := newTable(t.c, plan, err)
+	next.aliases, next.steps = aliases, t.steps+1
+	return next
+}
+
+// thenWith is then for two tables. The second gets columns of its own, since it
+// may be the first, or share a part with it.
+func (t Table) thenWith(other Table, combine func(left, right *scope) (rel.Node, []string, error)) Table {
+	t.steps += other.steps
+	return t.then(func(left *scope) (rel.Node, []string, error) {
+		if err := other.check(); err != nil {
+			return nil, nil, err
+		} else if other.c != t.c {
+			return nil, nil, errOtherRun
+		}
+		other.plan = rel.Copy(other.plan)
+		return combine(left, other.scope())
+	})
+}
+
+var errOtherRun = errors.New("the table belongs to another run")
 
 // Schema returns the table's columns, or the first mistake in making it. It
 // computes no rows.
