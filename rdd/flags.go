@@ -47,13 +47,15 @@ func (f engineFlags) options() []RunOption {
 	return opts
 }
 
-// parseFlags fills in a job's arguments and the engine's flags from a command line.
-func parseFlags[A any](name string, args *A, commandLine []string) (engineFlags, error) {
+// parseFlags fills in a job's arguments, through a pointer, and the engine's
+// flags from a command line.
+func parseFlags(name string, args any, commandLine []string) (engineFlags, error) {
 	var flags engineFlags
-	if t := reflect.TypeFor[A](); t.Kind() != reflect.Struct {
+	t := reflect.TypeOf(args).Elem()
+	if t.Kind() != reflect.Struct {
 		return flags, fmt.Errorf("rdd.Main makes flags of a struct's fields, and the job's arguments are %v", t)
 	}
-	own, err := kong.New(new(A))
+	own, err := kong.New(reflect.New(t).Interface())
 	if err != nil {
 		return flags, err
 	}

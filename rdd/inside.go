@@ -9,6 +9,9 @@ func init() {
 	inside.RunOf = func(c any) inside.Run { return c.(*Context).inside() }
 	inside.TaskOf = func(t any) *graph.Task { return t.(*Task).task }
 	inside.NewTask = func(t *graph.Task, partition int) any { return &Task{t, partition} }
+	inside.FromCommandLine = func(program string, args any, commandLine []string) (any, error) {
+		return fromCommandLine(program, args, commandLine)
+	}
 	inside.Parts = func(dataset any) (c, node any) { return dataset.(interface{ parts() (c, node any) }).parts() }
 }
 

@@ -22,21 +22,16 @@ const (
 // status 1 if the job fails and 2 if the flags are wrong. Ctrl-C stops the job.
 func Main[A, R any](job *Job[A, R]) {
 	Init()
-	complain := func(message string) { fmt.Fprintf(os.Stderr, "%s: %s\n", job.name, message) }
 	exit := func(status int, err error) {
-		complain(err.Error())
+		complain(job.name, err.Error())
 		os.Exit(status)
 	}
 
 	var args A
-	flags, err := parseFlags(job.name, &args, os.Args[1:])
+	opts, err := fromCommandLine(job.name, &args, os.Args[1:])
 	if err != nil {
-		exit(exitUsage, fmt.Errorf("%w (see --help)", err))
+		exit(exitUsage, err)
 	}
-	opts := append(flags.options(), runOption(func(o *runOptions) {
-		o.warn = func(message string) { complain("warning: " + message) }
-	}))
-	tuneCollector(int64(flags.Memory))
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal is not caught, and ends the process at once.
@@ -61,4 +56,19 @@ func Main[A, R any](job *Job[A, R]) {
 			exit(exitFailed, fmt.Errorf("printing the result: %w", err))
 		}
 	}
+}
+
+func complain(program, message string) { fmt.Fprintf(os.Stderr, "%s: %s\n", program, message) }
+
+// fromCommandLine fills in the struct that args points to, and readies a process
+// that runs one job with the options that it returns.
+func fromCommandLine(program string, args any, commandLine []string) ([]RunOption, error) {
+	flags, err := parseFlags(program, args, commandLine)
+	if err != nil {
+		return nil, fmt.Errorf("%w (see --help)", err)
+	}
+	tuneCollector(int64(flags.Memory))
+	return append(flags.options(), runOption(func(o *runOptions) {
+		o.warn = func(message string) { complain(program, "warning: "+message) }
+	})), nil
 }

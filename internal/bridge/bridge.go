@@ -41,3 +41,10 @@ func Dataset[T any](c *rdd.Context, n *graph.Node[T]) (d rdd.Dataset[T]) {
 	*context.(**rdd.Context), *node.(**graph.Node[T]) = c, n
 	return d
 }
+
+// FromCommandLine does what [rdd.Main] does before it runs a job: it fills in
+// the struct that args points to, and returns the engine's flags as options.
+func FromCommandLine(program string, args any, commandLine []string) ([]rdd.RunOption, error) {
+	opts, err := inside.FromCommandLine(program, args, commandLine)
+	return opts.([]rdd.RunOption), err
+}

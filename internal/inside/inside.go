@@ -40,6 +40,8 @@ var (
 	// TaskOf takes a *rdd.Task, and NewTask returns one.
 	TaskOf  func(t any) *graph.Task
 	NewTask func(t *graph.Task, partition int) any
+	// FromCommandLine returns a []rdd.RunOption.
+	FromCommandLine func(program string, args any, commandLine []string) (any, error)
 	// Parts takes a *rdd.Dataset[T], and returns the addresses of its
 	// *rdd.Context and its *graph.Node[T].
 	Parts func(dataset any) (c, node any)
