@@ -34,7 +34,7 @@ var rules = func() map[string]rule {
 // Call applies the operator or scalar function of a name in lower case.
 //
 // Forms that SQL spells with keywords have these names: "and", "or", "not",
-// "is [not] null", "is [not] true", "is [not] false", "is [not] distinct from",
+// "is [not] null", "is [not] true" (or false, or unknown), "is [not] distinct from",
 // "[not] in" (x, then the candidates), "[not] between", "[not] like" and
 // "[not] ilike" (optionally with an escape), "case" (as [rel.Case], but the last
 // value may be left out) and "extract" (the field, then the value).

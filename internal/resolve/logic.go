@@ -26,10 +26,12 @@ func logicRules() map[string]rule {
 		"is distinct from":     negated(comparison(rel.NotDistinct)),
 		"is null":              isNull,
 		"is not null":          negated(isNull),
-		"is true":              is(true),
-		"is not true":          negated(is(true)),
-		"is false":             is(false),
-		"is not false":         negated(is(false)),
+		"is true":              is(rel.BoolValue(true)),
+		"is not true":          negated(is(rel.BoolValue(true))),
+		"is false":             is(rel.BoolValue(false)),
+		"is not false":         negated(is(rel.BoolValue(false))),
+		"is unknown":           is(rel.Null(rel.Bool.Type())),
+		"is not unknown":       negated(is(rel.Null(rel.Bool.Type()))),
 		"in":                   in,
 		"not in":               negated(in),
 		"between":              between,
@@ -98,16 +100,19 @@ func isNull(args []rel.Expr) (rel.Expr, error) {
 	return call(rel.IsNull, rel.Bool.Type(), Settle(args[0])), nil
 }
 
-func is(truth bool) rule {
+func is(truth rel.Value) rule {
 	return func(args []rel.Expr) (rel.Expr, error) {
 		if len(args) != 1 {
 			return nil, errNoMatch
 		}
-		arg, err := Condition("IS TRUE or IS FALSE", args[0])
+		arg, err := Condition("IS TRUE, FALSE or UNKNOWN", args[0])
 		if err != nil {
 			return nil, err
 		}
-		return call(rel.NotDistinct, rel.Bool.Type(), arg, rel.Const{Value: rel.BoolValue(truth)}), nil
+		if truth.Null {
+			return call(rel.IsNull, rel.Bool.Type(), arg), nil
+		}
+		return call(rel.NotDistinct, rel.Bool.Type(), arg, rel.Const{Value: truth}), nil
 	}
 }
 

@@ -31,7 +31,7 @@ func integerValue(n int64) rel.Value {
 	return rel.Value{Type: rel.Int32.Type(), Int: n}
 }
 
-func (r *reader) literal(n *nodes.A_Const) *literal {
+func (r *reader) constant(n *nodes.A_Const) expr {
 	switch v := n.Val.(type) {
 	case nil:
 		return &literal{r.seek("null", "all"), rel.Value{Null: true}}
@@ -46,8 +46,10 @@ func (r *reader) literal(n *nodes.A_Const) *literal {
 		at := r.find(func(t token) bool { return t.Type == fractionToken }).place
 		return &literal{at, numberValue(at, v.Fval)}
 	}
-	at := r.find(func(t token) bool { return t.Type == bitsToken || t.Type == hexToken }).place
-	panic(at.errorf(`a bit string is not supported; write bytes as '\x1f'::bytea`))
+	marked := n.Val.(*nodes.BitString).Bsval // by markParameters
+	number, err := strconv.ParseInt(marked[1:], 10, 64)
+	r.here().check(err)
+	return &parameter{r.find(func(t token) bool { return t.Type == parameterToken && t.Ival == number }).place, int(number)}
 }
 
 // numberValue reads a number that the lexer does not take for a bigint. One with

@@ -44,9 +44,7 @@ func (r *reader) expr(n nodes.Node) expr {
 	defer r.descend()()
 	switch n := n.(type) {
 	case *nodes.A_Const:
-		return r.literal(n)
-	case *nodes.ParamRef:
-		return &parameter{r.find(func(t token) bool { return t.Type == parameterToken }).place, n.Number}
+		return r.constant(n)
 	case *nodes.ColumnRef:
 		return r.reference(n)
 	case *nodes.TypeCast:
@@ -147,13 +145,9 @@ func (r *reader) logic(n *nodes.BoolExpr) expr {
 
 func (r *reader) truthTest(n *nodes.BooleanTest) expr {
 	arg := r.expr(n.Arg)
-	at := r.seek("is")
-	if n.Booltesttype == nodes.IS_UNKNOWN || n.Booltesttype == nodes.IS_NOT_UNKNOWN {
-		arg = operate(at, "and", arg) // which checks that it is a boolean
-	}
-	return operate(at, [...]string{
+	return operate(r.seek("is"), [...]string{
 		nodes.IS_TRUE: "is true", nodes.IS_NOT_TRUE: "is not true", nodes.IS_FALSE: "is false",
-		nodes.IS_NOT_FALSE: "is not false", nodes.IS_UNKNOWN: "is null", nodes.IS_NOT_UNKNOWN: "is not null",
+		nodes.IS_NOT_FALSE: "is not false", nodes.IS_UNKNOWN: "is unknown", nodes.IS_NOT_UNKNOWN: "is not unknown",
 	}[n.Booltesttype], arg)
 }
 

@@ -109,7 +109,9 @@ func (r *reader) selection(s *nodes.SelectStmt) *selection {
 	}
 	sel.where = r.clause("where", s.WhereClause)
 	// GROUP BY DISTINCT only drops repeated grouping sets, and there is one set.
-	sel.groupBy = r.exprs(items(s.GroupClause))
+	for _, item := range items(s.GroupClause) {
+		sel.groupBy = append(sel.groupBy, r.row(item)...)
+	}
 	sel.having = r.clause("having", s.HavingClause)
 	for _, item := range items(s.WindowClause) {
 		def := item.(*nodes.WindowDef)

@@ -100,6 +100,9 @@ func tokenize(text string) []token {
 		if len(signs) > longestOperator {
 			at.failf("operator too long")
 		}
+		if t.Type == bitsToken || t.Type == hexToken {
+			at.failf(`a bit string is not supported; write bytes as '\x1f'::bytea`)
+		}
 		if t.isString() && (!utf8.ValidString(t.Str) || strings.Contains(t.Str, "\x00")) {
 			at.failf("the string is not valid UTF-8 text")
 		}
@@ -152,6 +155,10 @@ func parse(text string, tokens []token) []nodes.Node {
 	var syntax *parser.ParseError
 	if !errors.As(err, &syntax) {
 		start.check(err)
+		if marked := markParameters(text, tokens); marked != text {
+			statements, err = parseSafely(marked)
+			start.check(err)
+		}
 		return items(statements)
 	}
 	i, _ := slices.BinarySearchFunc(tokens, syntax.Position, func(t token, offset int) int { return t.Loc - offset })
@@ -172,6 +179,20 @@ func parse(text string, tokens []token) []nodes.Node {
 		t.failf("syntax error at %q; as a name, a keyword needs double quotes, or AS before it", t.written)
 	}
 	panic(t.errorf("syntax error at %q", t.Str))
+}
+
+// markParameters respells $12 as the bit string B'12', since the parser loses a
+// parameter's number. A query has no bit strings of its own.
+func markParameters(text string, tokens []token) string {
+	var marked strings.Builder
+	done := 0
+	for _, t := range tokens {
+		if t.Type == parameterToken {
+			fmt.Fprintf(&marked, "%s B'%d' ", text[done:t.Loc], t.Ival)
+			done = len(text) - len(strings.TrimLeft(text[t.Loc+1:], "0123456789"))
+		}
+	}
+	return marked.String() + text[done:]
 }
 
 // parseSafely contains the parser, whose actions assume more than it checks.
