@@ -46,7 +46,7 @@ func (r *reader) constant(n *nodes.A_Const) expr {
 		at := r.find(func(t token) bool { return t.Type == fractionToken }).place
 		return &literal{at, numberValue(at, v.Fval)}
 	}
-	marked := n.Val.(*nodes.BitString).Bsval // by markParameters
+	marked := n.Val.(*nodes.BitString).Bsval // by respell
 	number, err := strconv.ParseInt(marked[1:], 10, 64)
 	r.here().check(err)
 	return &parameter{r.find(func(t token) bool { return t.Type == parameterToken && t.Ival == number }).place, int(number)}
@@ -71,16 +71,11 @@ func (r *reader) cast(n *nodes.TypeCast) expr {
 	c.place = c.arg.at()
 	text, isLiteral := c.arg.(*literal)
 	isLiteral = isLiteral && text.value.Type.Kind == rel.Unknown && !text.value.Null
-	// The type of a literal may come before it, as in date '2024-01-31'.
-	prefixed := isLiteral && r.next >= 2 && r.tokens[r.next-2].is("char", "character", "nchar")
 	typeAt := c.place
 	if next := r.tokens[r.next]; next.is("::", "as") && !isLiteral {
 		typeAt = r.tokens[r.next+1].place
 	}
 	c.to = readType(typeAt, n.TypeName)
-	if prefixed && n.TypeName.Typmods == nil {
-		c.to.Length = 0
-	}
 	if c.to.fields != 0 {
 		if !isLiteral {
 			c.refuse("a cast to an interval with fields or a precision")

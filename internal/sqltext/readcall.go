@@ -56,6 +56,8 @@ func (r *reader) function(n *nodes.FuncCall) expr {
 	case keywords && called == "extract":
 		field := args[0].(*nodes.A_Const).Val.(*nodes.String).Str
 		op.args = []expr{&literal{at, rel.TextValue(field)}, r.clause("from", args[1])}
+	case written == "trim":
+		op.args = r.unordered(at, trimArguments(args)...)
 	case keywords:
 		op.args = r.unordered(at, args...)
 	default:

@@ -96,7 +96,7 @@ func (r *reader) selection(s *nodes.SelectStmt) *selection {
 	} else {
 		sel.distinctOn = r.exprs(on)
 	}
-	if first.is("table") {
+	if first.is("table") && isStar(s.TargetList) {
 		sel.targets = []target{{expr: &reference{place: sel.place, star: true}}}
 	} else {
 		sel.targets = r.targets(sel.place, s.TargetList)
@@ -121,6 +121,15 @@ func (r *reader) selection(s *nodes.SelectStmt) *selection {
 	}
 	checkWidth(sel.place, max(len(sel.groupBy), len(sel.distinctOn), len(sel.windows)))
 	return sel
+}
+
+// isStar reports whether a SELECT list is just *, as the parser gives TABLE.
+func isStar(list *nodes.List) bool {
+	if list.Len() != 1 {
+		return false
+	}
+	ref, ok := list.Items[0].(*nodes.ResTarget).Val.(*nodes.ColumnRef)
+	return ok && len(strs(ref.Fields)) == 0
 }
 
 func checkWidth(at place, n int) {

@@ -150,16 +150,16 @@ func word(text string) string {
 
 // parse returns the parser's statements, and gives a syntax error its place.
 func parse(text string, tokens []token) []nodes.Node {
-	// The semicolon tells an error at the end from one at the last token.
-	statements, err := parseSafely(text + "\n;")
+	statements, firstErr := parseSafely(respell(text, tokens))
+	if firstErr == nil {
+		return items(statements)
+	}
+	// The place must be one in the text as written. The semicolon tells an error
+	// at the end from one at the last token.
+	_, err := parseSafely(text + "\n;")
 	var syntax *parser.ParseError
 	if !errors.As(err, &syntax) {
-		start.check(err)
-		if marked := markParameters(text, tokens); marked != text {
-			statements, err = parseSafely(marked)
-			start.check(err)
-		}
-		return items(statements)
+		start.check(firstErr)
 	}
 	i, _ := slices.BinarySearchFunc(tokens, syntax.Position, func(t token, offset int) int { return t.Loc - offset })
 	t := tokens[max(i-1, 0)]
@@ -179,20 +179,6 @@ func parse(text string, tokens []token) []nodes.Node {
 		t.failf("syntax error at %q; as a name, a keyword needs double quotes, or AS before it", t.written)
 	}
 	panic(t.errorf("syntax error at %q", t.Str))
-}
-
-// markParameters respells $12 as the bit string B'12', since the parser loses a
-// parameter's number. A query has no bit strings of its own.
-func markParameters(text string, tokens []token) string {
-	var marked strings.Builder
-	done := 0
-	for _, t := range tokens {
-		if t.Type == parameterToken {
-			fmt.Fprintf(&marked, "%s B'%d' ", text[done:t.Loc], t.Ival)
-			done = len(text) - len(strings.TrimLeft(text[t.Loc+1:], "0123456789"))
-		}
-	}
-	return marked.String() + text[done:]
 }
 
 // parseSafely contains the parser, whose actions assume more than it checks.
