@@ -1,6 +1,7 @@
 // Package scalar reads, spells, compares and computes with single values, as
-// PostgreSQL does in the C collation and UTC. It has no infinite dates, and its
-// decimals have at most 38 digits and are never NaN.
+// PostgreSQL does in the C collation and UTC. It has no infinite dates, no
+// timestamps after 294246, and no zones named for regions. Its decimals have at
+// most 38 digits (see [Decimal]) and are always finite.
 //
 // It is an engine part, not offered to users: it may change in any release.
 package scalar

@@ -124,7 +124,8 @@ func (r *spanReader) term(match []string, rest string) {
 	case trim(rest) == "":
 		r.add(sign+match[8], "second")
 	default: // a bare number before a time or hours counts days
-		if next := spanTerm().FindStringSubmatch(rest); next == nil || !isSpace(rest[0]) || next[2] == "" && UnitName(next[9]) != "hour" {
+		spaced := isSpace(match[0][len(match[0])-1])
+		if next := spanTerm().FindStringSubmatch(rest); next == nil || !spaced || next[2] == "" && UnitName(next[9]) != "hour" {
 			r.err = ErrSyntax
 		}
 		r.add(sign+match[8], "day")
