@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
@@ -48,6 +49,7 @@ func (v *Vector) AddFloat(f float64) {
 
 // AddText adds to a vector that is [InData].
 func (v *Vector) AddText(s string) {
+	v.checkRoom(len(s))
 	v.Data = append(v.Data, s...)
 	v.Offsets = append(v.Offsets, int32(len(v.Data)))
 	v.grow(1)
@@ -115,6 +117,7 @@ func (v *Vector) AddAll(from *Vector) {
 	v.Wide, v.Scales = append(v.Wide, from.Wide...), append(v.Scales, from.Scales...)
 	v.Spans = append(v.Spans, from.Spans...)
 	if v.Storage() == InData {
+		v.checkRoom(int(from.Offsets[from.Len] - from.Offsets[0]))
 		shift := int32(len(v.Data)) - from.Offsets[0]
 		v.Data = append(v.Data, from.Data[from.Offsets[0]:from.Offsets[from.Len]]...)
 		for _, end := range from.Offsets[1 : from.Len+1] {
@@ -148,6 +151,7 @@ func (v *Vector) gatherData(from *Vector, rows []int32) {
 			size += int(from.Offsets[row+1] - from.Offsets[row])
 		}
 	}
+	v.checkRoom(size)
 	data, offsets := slices.Grow(v.Data, size), slices.Grow(v.Offsets, len(rows))
 	for _, row := range rows {
 		if row >= 0 {
@@ -156,6 +160,14 @@ func (v *Vector) gatherData(from *Vector, rows []int32) {
 		offsets = append(offsets, int32(len(data)))
 	}
 	v.Data, v.Offsets = data, offsets
+}
+
+// checkRoom panics rather than let offsets wrap around. Operators end a batch
+// long before, at [Bytes].
+func (v *Vector) checkRoom(bytes int) {
+	if len(v.Data)+bytes > math.MaxInt32 {
+		panic(errTooLarge)
+	}
 }
 
 // grow counts values that have been appended, as not NULL. The bits past the
