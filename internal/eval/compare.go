@@ -40,7 +40,7 @@ func comparison(accepted outcomes, a, b node) node {
 	if _, ok := a.(constant); ok {
 		a, b, accepted = b, a, accepted.mirrored()
 	}
-	// A date is compared as it is, which also serves one too late to be a timestamp.
+	// Against a constant timestamp, a date is compared as it is stored.
 	if cast, ok := a.(*call); ok && cast.fromDate {
 		if c, ok := b.(constant); ok && !c.Null(0) {
 			days, clock := scalar.SplitDay(c.int(0))
@@ -51,6 +51,11 @@ func comparison(accepted outcomes, a, b node) node {
 		}
 	}
 	args := []node{a, b}
+	for i, arg := range args {
+		if cast, ok := arg.(*call); ok && cast.fromDate {
+			args[i] = &call{typ: cast.typ, args: cast.args, kernel: comparableTimestamps}
+		}
+	}
 	lend(args)
 	return &test{args: args, narrow: func(args []operand, rows []int32, want bool) ([]int32, error) {
 		if !want {
@@ -58,6 +63,15 @@ func comparison(accepted outcomes, a, b node) node {
 		}
 		return keepCompared(args[0], args[1], rows, accepted), nil
 	}}
+}
+
+// comparableTimestamps casts dates, even those later than any timestamp.
+func comparableTimestamps(out *batch.Vector, args []operand) error {
+	out.Ints = sized(out.Ints, out.Len)
+	for i := range out.Ints {
+		out.Ints[i] = min(args[0].int(i), scalar.MaxTimestamp/scalar.Day+1) * scalar.Day
+	}
+	return nil
 }
 
 func keepCompared(a, b operand, rows []int32, accepted outcomes) []int32 {

@@ -6,6 +6,11 @@
 // row that is already decided. A node gives one value for each selected row; a
 // condition can instead narrow the selection, which makes no vector at all.
 //
+// Beyond the limits of package scalar, it departs from PostgreSQL in three ways:
+// regular expressions have no back references or look-arounds, a LIKE pattern
+// that ends with its escape is always an error, and an expression may make only
+// 256 MiB of text for a batch.
+//
 // It is an engine part, not offered to users: it may change in any release.
 package eval
 

@@ -24,7 +24,6 @@ var dayFields = map[string]func(days int64) int64{
 	"doy":        dayOfYear,
 	"week":       isoWeek,
 	"isoyear":    func(days int64) int64 { return skipZero(yearOf(thursday(days))) },
-	"julian":     func(days int64) int64 { return days - scalar.MinDate },
 }
 
 // clockFields holds the parts of a time, as units of some scale.
@@ -91,10 +90,6 @@ func extract(field string, class byte) (kernel, error) {
 		return extractUnits(0, func(a operand, i int) int64 { return ofDay(a.int(i)) }), nil
 	case class == 's' && name == "epoch":
 		return extractUnits(6, operand.int), nil
-	case class == 's' && name == "julian":
-		return julian, nil
-	case class == 's' && (name == "timezone" || name == "timezone_hour" || name == "timezone_minute"):
-		return zoneOffset, nil
 	case class == 's' && ofDay != nil:
 		return extractUnits(0, func(a operand, i int) int64 { return ofDay(floorDivide(a.int(i), scalar.Day)) }), nil
 	case class == 's' && ofClock.units != nil:
@@ -128,26 +123,6 @@ func extractUnits(scale int, units func(a operand, i int) int64) kernel {
 			return scalar.Decimal{Units: decimal128.FromI64(units(a, i)), Scale: int8(scale)}, nil
 		})
 	}
-}
-
-func zoneOffset(out *batch.Vector, args []operand) error {
-	return fillDecimals(out, func(int) (zero scalar.Decimal, err error) {
-		if args[1].Type.Kind != rel.TimestampTZ {
-			err = fmt.Errorf("unit %q is not supported for type %s", args[0].text(0), args[1].Type)
-		}
-		return zero, err
-	})
-}
-
-func julian(out *batch.Vector, args []operand) error {
-	return fillDecimals(out, func(i int) (scalar.Decimal, error) {
-		days, clock := scalar.SplitDay(args[1].int(i))
-		fraction, err := scalar.IntDecimal(clock).Divide(scalar.IntDecimal(scalar.Day))
-		if err != nil {
-			return fraction, err
-		}
-		return fraction.Add(scalar.IntDecimal(days - scalar.MinDate))
-	})
 }
 
 // spanSeconds counts a year as 365.25 days, and a further month as 30.

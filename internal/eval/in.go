@@ -15,13 +15,27 @@ const fewCandidates = 8
 // membership compiles IN: a search among the candidates that are constants, OR
 // a comparison with each of the others.
 func membership(x node, candidates []node) node {
+	_, cheap := x.(column)
+	if cheap || !slices.ContainsFunc(candidates, needsComparing) {
+		return anyEqual(x, candidates)
+	}
+	once := &shared{arg: x}
+	return sharing{once, anyEqual(once, candidates)}
+}
+
+func needsComparing(candidate node) bool {
+	c, ok := candidate.(constant)
+	return !ok || c.Null(0)
+}
+
+func anyEqual(x node, candidates []node) node {
 	var values []rel.Value
 	var terms []node
 	for _, candidate := range candidates {
-		if c, ok := candidate.(constant); ok && !c.Null(0) {
-			values = append(values, c.Value(0))
-		} else {
+		if needsComparing(candidate) {
 			terms = append(terms, comparison(equal, x, candidate))
+		} else {
+			values = append(values, candidate.(constant).Value(0))
 		}
 	}
 	if len(values) > 0 {
@@ -31,6 +45,43 @@ func membership(x node, candidates []node) node {
 		return terms[0]
 	}
 	return &junction{terms: terms, decisive: true}
+}
+
+// sharing computes a value once for a body that reads it several times, which
+// would otherwise take exponential time when nested.
+type sharing struct {
+	value *shared
+	body  node
+}
+
+func (s sharing) eval(b batch.Batch, rows []int32) (_ operand, err error) {
+	v := s.value
+	if v.values, err = v.arg.eval(b, rows); err != nil {
+		return operand{}, err
+	}
+	v.places = sized(v.places, b.Len)
+	for i, row := range rows {
+		v.places[row] = int32(i)
+	}
+	return s.body.eval(b, rows)
+}
+
+// shared reads what a [sharing] has computed, for any of its rows.
+type shared struct {
+	arg    node
+	values operand
+	places []int32 // in values, by row
+}
+
+func (s *shared) eval(_ batch.Batch, rows []int32) (operand, error) {
+	if s.values.single() || len(rows) == s.values.Len {
+		return s.values, nil
+	}
+	places := make([]int32, len(rows))
+	for i, row := range rows {
+		places[i] = s.places[row]
+	}
+	return many(s.values.Take(places)), nil
 }
 
 // set holds constants to search.

@@ -52,7 +52,7 @@ var patterns = sync.OnceValue(func() map[string]pattern {
 		"SSSS": clockNumber(0, scalar.Second, 86400), "SSSSS": clockNumber(0, scalar.Second, 86400),
 		"MM": dayNumber(2, monthOf), "DD": dayNumber(2, dayOf), "DDD": dayNumber(3, dayOfYear),
 		"ID": dayNumber(0, isoWeekday), "IW": dayNumber(2, isoWeek), "CC": dayNumber(2, dayFields["century"]),
-		"Q": dayNumber(0, dayFields["quarter"]), "J": dayNumber(0, dayFields["julian"]),
+		"Q": dayNumber(0, dayFields["quarter"]), "J": dayNumber(0, func(days int64) int64 { return days - scalar.MinDate }),
 		"D":    dayNumber(0, func(days int64) int64 { return isoWeekday(days)%7 + 1 }),
 		"W":    dayNumber(0, func(days int64) int64 { return (dayOf(days) + 6) / 7 }),
 		"WW":   dayNumber(2, func(days int64) int64 { return (dayOfYear(days) + 6) / 7 }),
