@@ -53,9 +53,6 @@ func Call(name string, args ...rel.Expr) (rel.Expr, error) {
 	return e, err
 }
 
-// IsScalar reports whether [Call] knows a name.
-func IsScalar(name string) bool { return rules[name] != nil }
-
 // Names lists the functions of every kind, in order.
 func Names() []string {
 	names := slices.Concat(slices.Collect(maps.Keys(rules)), slices.Collect(maps.Keys(aggregates)), slices.Collect(maps.Keys(windowFunctions)))

@@ -115,11 +115,8 @@ func withBackslash(pattern, escapeArg rel.Expr) (rel.Expr, error) {
 		return pattern, nil
 	}
 	source, ok := constantText(pattern)
-	switch {
-	case !ok && escape == "":
-		return call(rel.Replace, rel.Text.Type(), pattern, text(`\`), text(`\\`)), nil
-	case !ok:
-		return nil, errors.New("ESCAPE with a pattern that is not a constant is not supported")
+	if !ok {
+		return respelled(pattern, escape), nil
 	}
 	var out strings.Builder
 	escaped := false
@@ -138,6 +135,30 @@ func withBackslash(pattern, escapeArg rel.Expr) (rel.Expr, error) {
 		}
 	}
 	return text(out.String()), nil
+}
+
+// respelled is withBackslash for a pattern that is computed. While it is being
+// respelled, codes of a backslash and a digit stand for a backslash, for an
+// escaped escape and for its end.
+func respelled(pattern rel.Expr, escape string) rel.Expr {
+	replace := func(old, with string) { pattern = call(rel.Replace, rel.Text.Type(), pattern, text(old), text(with)) }
+	if escape == "" {
+		replace(`\`, `\\`)
+		return pattern
+	}
+	digits := strings.ReplaceAll("0123", escape, "")
+	backslash, doubled, end := `\`+digits[:1], `\`+digits[1:2], `\`+digits[2:3]
+	replace(`\`, backslash)
+	pattern = call(rel.Append, rel.Text.Type(), pattern, text(end))
+	replace(escape+escape, doubled)
+	replace(escape+end, `\`) // still a mistake, which LIKE reports
+	replace(escape+"%", `\%`)
+	replace(escape+"_", `\_`)
+	replace(escape, "")
+	replace(end, "")
+	replace(doubled, `\`+escape)
+	replace(backslash, `\\`)
+	return pattern
 }
 
 func match(flags string) rule {
