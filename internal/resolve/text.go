@@ -52,7 +52,7 @@ func textRules() map[string]rule {
 		"split_part":  form(rel.SplitPart, str, str, str, num),
 		"reverse":     form(rel.Reverse, str, str),
 		"repeat":      form(rel.Repeat, str, str, num),
-		"md5":         form(rel.MD5, str, str),
+		"md5":         either(form(rel.MD5, str, str), form(rel.MD5, str, rel.Bytes)),
 	}
 }
 
