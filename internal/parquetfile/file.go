@@ -12,8 +12,10 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
 )
 
 const (
@@ -35,6 +37,36 @@ type File struct {
 	reader *file.Reader
 	props  *parquet.ReaderProperties
 	groups []Group
+	size   int64
+}
+
+// Footer is what [Open] has read of a file. It is safe for concurrent use.
+type Footer struct {
+	meta   *metadata.FileMetaData
+	schema *Node
+	groups []Group
+	size   int64
+}
+
+// Footer returns the file's footer.
+func (f *File) Footer() *Footer {
+	meta := f.reader.MetaData()
+	meta.WriterVersion() // which it would otherwise work out on first use, without a lock
+	return &Footer{meta, f.Schema, f.groups, f.size}
+}
+
+// Open opens the file again, and reads nothing.
+func (t *Footer) Open(r io.ReaderAt) (f *File, err error) {
+	f = &File{Schema: t.schema, source: &source{ReaderAt: r}, props: properties(nil), groups: t.groups, size: t.size}
+	f.reader, err = file.NewParquetReader(io.NewSectionReader(f.source, 0, t.size), file.WithReadProps(f.props), file.WithMetadata(t.meta))
+	return f, err
+}
+
+func properties(allocator memory.Allocator) *parquet.ReaderProperties {
+	props := parquet.NewReaderProperties(allocator)
+	props.BufferedStreamEnabled = true
+	props.MaxCompressedPageSize, props.MaxUncompressedPageSize = maxPage, maxPage
+	return props
 }
 
 // Group is a row group.
@@ -64,9 +96,7 @@ func (s *source) ReadAt(p []byte, offset int64) (int, error) {
 
 // Open reads a file's footer. Errors of this package leave it to the caller to name the file.
 func Open(r io.ReaderAt, size int64) (*File, error) {
-	f := &File{source: &source{ReaderAt: r}, props: parquet.NewReaderProperties(nil)}
-	f.props.BufferedStreamEnabled = true
-	f.props.MaxCompressedPageSize, f.props.MaxUncompressedPageSize = maxPage, maxPage
+	f := &File{source: &source{ReaderAt: r}, props: properties(nil), size: size}
 	err := guard(func() (err error) {
 		if f.reader, err = file.NewParquetReader(io.NewSectionReader(f.source, 0, size), file.WithReadProps(f.props)); err != nil {
 			return err

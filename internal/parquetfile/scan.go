@@ -41,10 +41,14 @@ func (s *Scan) Cursor(leaf *Node) *Cursor {
 // Start puts every cursor at the first row of a group.
 func (s *Scan) Start(g Group) {
 	s.group = g
-	s.file.props.BufferSize = int64(min(max(readAhead/max(len(s.cursors), 1), minReadAhead), maxReadAhead))
+	s.file.props.BufferSize = readAheadOf(len(s.cursors))
 	for _, c := range s.cursors {
 		c.fail(guard(func() error { return c.open(s.file.reader.RowGroup(g.Index)) }))
 	}
+}
+
+func readAheadOf(columns int) int64 {
+	return int64(min(max(readAhead/max(columns, 1), minReadAhead), maxReadAhead))
 }
 
 // SkipRow moves every cursor past a row.
@@ -69,8 +73,8 @@ func (s *Scan) Finish() {
 // Err returns the first failure.
 func (s *Scan) Err() error { return s.err }
 
-// batch is the most entries that a cursor decodes at once.
-const batch = 1024
+// cursorBatch is the most entries that a cursor decodes at once.
+const cursorBatch = 1024
 
 // Cursor walks a column's entries. Each has a repetition and a definition
 // level, and a value if the latter is the leaf's own.
@@ -98,7 +102,7 @@ func (c *Cursor) open(group *file.RowGroupReader) error {
 		return err
 	}
 	c.left, c.typ = chunk.NumValues(), c.Leaf.Type
-	room := int(min(max(c.left, 1), batch))
+	room := int(min(max(c.left, 1), cursorBatch))
 	c.def, c.rep = make([]int16, room), make([]int16, room)
 	c.decode = c.decoder(reader, c.def, c.rep)
 	return nil
@@ -122,8 +126,12 @@ func (f *File) column(group *file.RowGroupReader, chunk *metadata.ColumnChunkMet
 
 func (c *Cursor) fail(err error) {
 	if s := c.scan; err != nil && s.err == nil {
-		s.err = cmp.Or(s.file.source.err, fmt.Errorf("column %q of row group %d is damaged (%w); write or copy the file again", c.Leaf.Path, s.group.Index, err))
+		s.err = s.file.damaged(c.Leaf, s.group, err)
 	}
+}
+
+func (f *File) damaged(leaf *Node, g Group, err error) error {
+	return cmp.Or(f.source.err, fmt.Errorf("column %q of row group %d is damaged (%w); write or copy the file again", leaf.Path, g.Index, err))
 }
 
 // refill decodes more entries. After a failure it makes up one, which starts
@@ -157,7 +165,7 @@ func (c *Cursor) decodeBatch() error {
 		}
 	}
 	if entries == 0 || values != 0 {
-		return errors.New("a page ends early")
+		return errShortPage
 	}
 	c.end, c.left = int(entries), c.left-entries
 	return nil

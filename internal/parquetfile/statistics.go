@@ -5,6 +5,8 @@ import (
 	"math"
 
 	"github.com/apache/arrow-go/v18/parquet"
+
+	"github.com/gamelan-dataflow/gamelan/internal/batch"
 )
 
 // statistics is what a footer can be trusted to say of one column in one row group.
@@ -13,6 +15,38 @@ type statistics struct {
 	// Bounds on the values other than NaN, each nil if unknown. Writers
 	// truncate long ones, so they need not be values themselves.
 	min, max *values
+}
+
+// Chunk is what a footer says of one column in one row group.
+type Chunk struct {
+	MayHaveNull, MayHaveValue bool
+	// Min and Max each hold a bound on the values other than NaN, as a [Vectors]
+	// would give it, or are nil.
+	Min, Max *batch.Vector
+
+	// These are only for estimates. A count is zero if it is not known.
+	Nulls, Distinct, Bytes int64
+}
+
+// Chunk describes a Leaf in a row group.
+func (f *File) Chunk(g Group, leaf *Node) Chunk {
+	s := f.statistics(g, leaf)
+	c := Chunk{MayHaveNull: s.mayHaveNull, MayHaveValue: s.mayHaveValue, Min: s.min.vector(), Max: s.max.vector()}
+	if meta := f.reader.MetaData().RowGroups[g.Index].Columns[leaf.Column].MetaData; meta != nil {
+		if c.Bytes = meta.TotalUncompressedSize; meta.Statistics != nil {
+			c.Nulls, c.Distinct = meta.Statistics.GetNullCount(), meta.Statistics.GetDistinctCount()
+		}
+	}
+	return c
+}
+
+func (v *values) vector() *batch.Vector {
+	if v == nil {
+		return nil
+	}
+	out := v.typ.newVector(1)
+	v.addTo(out)
+	return out
 }
 
 func (f *File) statistics(g Group, leaf *Node) statistics {

@@ -42,6 +42,7 @@ type Type struct {
 	Precision, Scale int           // of a Decimal
 	Unit             time.Duration // of a Date, TimeOfDay or Timestamp
 	Local            bool          // a Timestamp without a zone
+	Interval         bool          // Bytes that count months, days and milliseconds
 
 	stored parquet.Type // in a file that is being read
 }
@@ -73,6 +74,10 @@ func (t Type) String() string {
 	}
 	return map[Kind]string{Bytes: "bytes", Text: "string", UUID: "uuid", Bool: "bool", Date: "date", Null: "null"}[t.Kind]
 }
+
+// Int96 reports whether a file being read keeps a Timestamp as the nanoseconds
+// of a day, and then a Julian day.
+func (t Type) Int96() bool { return t.stored == parquet.Types.Int96 }
 
 // binary reports whether a file being read keeps the values as bytes.
 func (t *Type) binary() bool {
@@ -116,6 +121,8 @@ func typeOf(n *schema.PrimitiveNode) Type {
 		t.Kind, t.Unit = TimeOfDay, units[logical.TimeUnit()]
 	case schema.TimestampLogicalType:
 		t.Kind, t.Unit, t.Local = Timestamp, units[logical.TimeUnit()], !logical.IsAdjustedToUTC()
+	case schema.IntervalLogicalType:
+		t.Interval = true
 	case schema.NullLogicalType:
 		t.Kind = Null
 	}
@@ -158,7 +165,9 @@ func (t Type) layout() (schema.LogicalType, parquet.Type, int) {
 	case Timestamp:
 		return schema.NewTimestampLogicalType(!t.Local, unitTypes[t.Unit]), parquet.Types.Int64, -1
 	}
-	if t.Length > 0 {
+	if t.Interval {
+		return schema.IntervalLogicalType{}, parquet.Types.FixedLenByteArray, t.Length
+	} else if t.Length > 0 {
 		return plain, parquet.Types.FixedLenByteArray, t.Length
 	}
 	return plain, parquet.Types.ByteArray, -1

@@ -70,7 +70,11 @@ func (v *values) Whole() (Int128, bool) {
 		t := v.Time()
 		return decimal128.FromI64(t.Unix()).Mul(decimal128.FromI64(1e9)).Add(decimal128.FromI64(int64(t.Nanosecond()))), true
 	}
-	b := v.Bytes()
+	return BigEndian(v.Bytes())
+}
+
+// BigEndian reads the bytes of a Decimal. It reports false if they need over 128 bits.
+func BigEndian(b []byte) (Int128, bool) {
 	var hi int64
 	if len(b) > 0 {
 		hi = int64(int8(b[0])) >> 7

@@ -67,8 +67,11 @@ func NewWriter(to io.Writer, root *Node, layout Layout) (*Writer, error) {
 }
 
 // EndRow counts a row, and writes a row group if that is full.
-func (w *Writer) EndRow() error {
-	w.rows++
+func (w *Writer) EndRow() error { return w.EndRows(1) }
+
+// EndRows is EndRow for several rows, which go into one row group.
+func (w *Writer) EndRows(n int) error {
+	w.rows += n
 	full := w.rows >= w.layout.GroupRows || w.size+w.batchSize >= groupBytes
 	if !full && w.batchSize < batchBytes {
 		return nil
