@@ -38,21 +38,31 @@ func ReadTSV[T any](c *Context, path string, opts ...ReadOption) Dataset[T] {
 	return readSeparated[T](c, path, '\t', opts)
 }
 
+var csvReadOptions = []string{
+	"Encoding", "RecordLimit", "Separator", "DecimalMark", "ThousandsMark", "DateLayout", "NullText", "NoHeader", "SkipLines", "NoQuotes", "TrimSpace",
+}
+
 func readSeparated[T any](c *Context, path string, separator byte, opts []ReadOption) Dataset[T] {
 	o := gather(opts, ReadOption.readOption)
-	o.take("Encoding", "RecordLimit", "Separator", "DecimalMark", "ThousandsMark", "DateLayout", "NullText", "NoHeader", "SkipLines", "NoQuotes", "TrimSpace")
+	o.take(csvReadOptions...)
 	as := o.format.text
 	format, formatErr := completeCSV(o.format.csv, separator)
 	reader, err := csvstruct.NewReader[T](format)
 	o.err = cmp.Or(o.err, formatErr, err)
 	return readFiles(c, path, o, fileFormat[T]{
-		uncut: !as.Cuttable(), quoted: !format.NoQuotes,
+		cutting: csvCutting(as, format.Dialect),
 		decode: func(p *Piece, emit func(T)) error {
 			return withText(p, as, func(text *records.Text) error { return reader.Read(text, emit, p.rejecter(text)) })
 		},
+	})
+}
+
+func csvCutting(as records.Options, dialect records.Dialect) cutting {
+	return cutting{
+		uncut: !as.Cuttable(), quoted: !dialect.NoQuotes,
 		count: func(p *Piece, lines bool) (s records.Summary, err error) {
 			err = withText(p, as, func(text *records.Text) error {
-				csv, err := text.CSV(format.Dialect)
+				csv, err := text.CSV(dialect)
 				if err != nil {
 					return err
 				}
@@ -61,7 +71,7 @@ func readSeparated[T any](c *Context, path string, separator byte, opts []ReadOp
 			})
 			return s, err
 		},
-	})
+	}
 }
 
 // completeCSV gives a format its default separator, and checks that its options agree.
@@ -102,15 +112,21 @@ func TSVOutput[T any](d Dataset[T], dir string, opts ...WriteOption) Output {
 }
 
 func separatedOutput[T any](d Dataset[T], dir string, separator byte, extension string, opts []WriteOption) Output {
-	format, formatErr := completeCSV(gather(opts, WriteOption.writeOption).format.csv, separator)
-	if len(format.Names) > 0 {
-		formatErr = errors.New("in a write, the option NoHeader takes no names")
-	}
+	format, opts, formatErr := csvWriting(separator, opts)
 	encoder, err := csvstruct.NewEncoder[T](format)
+	return FileOutput(d, dir, csvEncoder[T]{encoder, extension, cmp.Or(formatErr, err)}, opts...)
+}
+
+// csvWriting returns the format of a write, and its options as [FileOutput] takes them.
+func csvWriting(separator byte, opts []WriteOption) (csvstruct.Format, []WriteOption, error) {
+	format, err := completeCSV(gather(opts, WriteOption.writeOption).format.csv, separator)
+	if len(format.Names) > 0 {
+		err = errors.New("in a write, the option NoHeader takes no names")
+	}
 	take := option(func(o *options) {
 		o.take("Separator", "DecimalMark", "DateLayout", "NullText", "NoHeader", "ForSpreadsheets")
 	})
-	return FileOutput(d, dir, csvEncoder[T]{encoder, extension, cmp.Or(formatErr, err)}, append(slices.Clip(opts), take)...)
+	return format, append(slices.Clip(opts), take), err
 }
 
 type csvEncoder[T any] struct {

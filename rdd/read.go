@@ -9,6 +9,7 @@ import (
 
 	"github.com/gamelan-dataflow/gamelan/internal/callsite"
 	"github.com/gamelan-dataflow/gamelan/internal/graph"
+	"github.com/gamelan-dataflow/gamelan/internal/inside"
 	"github.com/gamelan-dataflow/gamelan/internal/records"
 	"github.com/gamelan-dataflow/gamelan/internal/s3"
 	"github.com/gamelan-dataflow/gamelan/internal/storage"
@@ -26,16 +27,25 @@ import (
 // The files are listed by this call. One that changes afterwards fails the job.
 func ReadFiles[T any](c *Context, path string, decoder Decoder[T], opts ...ReadOption) Dataset[T] {
 	o := gather(opts, ReadOption.readOption)
-	o.format.unused = slices.DeleteFunc(o.format.unused, func(name string) bool { return strings.HasPrefix(name, customPrefix) })
+	o.takeCustom()
 	o.err = cmp.Or(o.err, decoder.Check())
-	return readFiles(c, path, o, fileFormat[T]{decode: decoder.Decode})
+	format := fileFormat[T]{decode: decoder.Decode}
+	if d, ok := decoder.(inside.Decoder); ok {
+		format.cutting = o.adopt(d.Listing())
+	}
+	return readFiles(c, path, o, format)
 }
 
 // fileFormat is a [Decoder], with what only the built-in formats need.
 type fileFormat[T any] struct {
 	decode func(*Piece, func(T)) error
-	uncut  bool
 	sound  bool // it has no bad rows
+	cutting
+}
+
+// cutting is how a format's files are read in pieces.
+type cutting struct {
+	uncut bool
 
 	// count is the counting pass over one piece, which counts lines too if
 	// asked. Bad rows that are set aside need it, for their lines.
@@ -92,9 +102,13 @@ func (r *fileRead) plan(path string, uncut bool) {
 	c, o := r.c, &r.o
 	paths := append([]string{path}, o.read.paths...)
 	*o = o.with("path", strings.Join(paths, ", "))
-	files, err := journal(c, nil, func(callsite.Call) ([]storage.File, error) { return c.list(paths, o.read) })
-	c.files.Offer(files)
-	o.err = cmp.Or(o.err, err)
+	files := o.read.files
+	if !o.read.listed {
+		var err error
+		files, err = journal(c, nil, func(callsite.Call) ([]storage.File, error) { return c.list(paths, o.read) })
+		c.files.Offer(files)
+		o.err = cmp.Or(o.err, err)
+	}
 
 	rules := []storage.SplitRule{storage.WithEmpty}
 	if uncut || o.read.uncut {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gamelan-dataflow/gamelan/internal/csvstruct"
 	"github.com/gamelan-dataflow/gamelan/internal/records"
+	"github.com/gamelan-dataflow/gamelan/internal/storage"
 )
 
 // readOptions is what the options of one read come to, whatever its format.
@@ -16,6 +17,9 @@ type readOptions struct {
 	uncut     bool
 	aside     func(*fileRead)
 	custom    []any // from DecoderOption
+
+	listed bool // whether files holds them already
+	files  []storage.File
 }
 
 // AlsoRead adds more files, folders or globs to a read, after its own path. A

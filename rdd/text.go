@@ -53,34 +53,43 @@ type lineDecoder[T any] func(p *Piece, text *records.Text, lines *records.Lines,
 // that are not UTF-8.
 func lineFormat[T any](opts []ReadOption, anyBytes bool, decode lineDecoder[T]) (options, fileFormat[T]) {
 	o := gather(opts, ReadOption.readOption)
-	o.take("Encoding", "RecordLimit", "RecordSeparator")
+	o.take(lineReadOptions...)
 	as, separator := o.format.text, o.format.recordSeparator
 	as.Bytes = anyBytes
-	withLines := func(p *Piece, use func(*records.Text, *records.Lines) error) error {
-		return withText(p, as, func(text *records.Text) error {
-			lines, err := text.Lines(separator)
-			if err != nil {
-				return err
-			}
-			return use(text, lines)
-		})
-	}
 	return o, fileFormat[T]{
-		uncut: !as.Cuttable() || !records.Cuttable(separator),
-		sound: anyBytes && as.Encoding == nil,
+		cutting: lineCutting(as, separator),
+		sound:   anyBytes && as.Encoding == nil,
 		decode: func(p *Piece, emit func(T)) error {
-			return withLines(p, func(text *records.Text, lines *records.Lines) error {
+			return withLines(p, as, separator, func(text *records.Text, lines *records.Lines) error {
 				return decode(p, text, lines, emit, p.rejecter(text))
 			})
 		},
+	}
+}
+
+var lineReadOptions = []string{"Encoding", "RecordLimit", "RecordSeparator"}
+
+func lineCutting(as records.Options, separator string) cutting {
+	return cutting{
+		uncut: !as.Cuttable() || !records.Cuttable(separator),
 		count: func(p *Piece, _ bool) (s records.Summary, err error) {
-			err = withLines(p, func(text *records.Text, _ *records.Lines) (err error) {
+			err = withLines(p, as, separator, func(text *records.Text, _ *records.Lines) (err error) {
 				s, err = text.Count()
 				return err
 			})
 			return s, err
 		},
 	}
+}
+
+func withLines(p *Piece, as records.Options, separator string, use func(*records.Text, *records.Lines) error) error {
+	return withText(p, as, func(text *records.Text) error {
+		lines, err := text.Lines(separator)
+		if err != nil {
+			return err
+		}
+		return use(text, lines)
+	})
 }
 
 func withText(p *Piece, as records.Options, use func(*records.Text) error) (err error) {
@@ -105,7 +114,7 @@ func ReadWholeFiles(c *Context, path string, opts ...ReadOption) Dataset[File] {
 	o := gather(opts, ReadOption.readOption)
 	o.take("RecordLimit")
 	limit := int64(cmp.Or(o.format.text.Limit, records.DefaultLimit))
-	return readFiles(c, path, o, fileFormat[File]{uncut: true, sound: true, decode: func(p *Piece, emit func(File)) error {
+	return readFiles(c, path, o, fileFormat[File]{cutting: cutting{uncut: true}, sound: true, decode: func(p *Piece, emit func(File)) error {
 		content, err := wholeContent(p, limit)
 		if err == nil {
 			emit(File{p.Path, content})

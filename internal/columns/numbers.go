@@ -54,7 +54,7 @@ func digits(text string) (v uint64, ok bool) {
 
 // integer returns the bits of an integer in any spelling that the style allows.
 func (s Style) integer(text string, t reflect.Type, signed bool) (v uint64, err error) {
-	plain := s.plain(text)
+	plain := s.Plain(text)
 	// Programs that keep numbers as floats write 12.0. Three zeros might be thousands.
 	if whole, fraction, _ := strings.Cut(plain, "."); fraction == "0" || fraction == "00" {
 		plain = whole
@@ -71,7 +71,7 @@ func (s Style) integer(text string, t reflect.Type, signed bool) (v uint64, err 
 	if errors.Is(err, strconv.ErrRange) {
 		return 0, fmt.Errorf("%s does not fit in %v", Quote(text), t.Kind())
 	} else if err != nil {
-		return 0, fmt.Errorf("%s is not an integer%s", Quote(text), s.advice(text, false))
+		return 0, fmt.Errorf("%s is not an integer%s", Quote(text), s.Advice(text, false))
 	}
 	return v, nil
 }
@@ -119,23 +119,31 @@ func shortDecimal(text string, mark byte) (v float64, places int, ok bool) {
 }
 
 func (s Style) float(text string, bits int) (float64, error) {
-	plain := s.plain(text)
-	if s.Doubtful && thousandsMark(plain) == '.' {
-		return 0, fmt.Errorf("%s may have a decimal point or a mark for thousands (say which with rdd.DecimalMark('.'), "+
-			"or with rdd.DecimalMark(',') and rdd.ThousandsMark('.'))", Quote(text))
+	plain := s.Plain(text)
+	if err := s.Doubt(plain); err != nil {
+		return 0, err
 	}
 	v, err := strconv.ParseFloat(plain, bits)
 	if errors.Is(err, strconv.ErrRange) {
 		return 0, fmt.Errorf("%s does not fit in float%d", Quote(text), bits)
 	} else if err != nil || strings.ContainsRune(plain, '_') {
-		return 0, fmt.Errorf("%s is not a number%s", Quote(text), s.advice(text, true))
+		return 0, fmt.Errorf("%s is not a number%s", Quote(text), s.Advice(text, true))
 	}
 	return v, nil
 }
 
-// plain respells a number as Go writes it. It returns "" if the number has
+// Doubt refuses a plain number whose point may mark thousands, if the style is Doubtful.
+func (s Style) Doubt(number string) error {
+	if point := strings.IndexByte(number, '.'); !s.Doubtful || point < 0 || len(number)-point < 4 || thousandsMark(number) != '.' {
+		return nil
+	}
+	return fmt.Errorf("%s may have a decimal point or a mark for thousands (say which with rdd.DecimalMark('.'), "+
+		"or with rdd.DecimalMark(',') and rdd.ThousandsMark('.'))", Quote(number))
+}
+
+// Plain respells a number as Go writes it. It returns "" if the number has
 // marks that the style does not explain.
-func (s Style) plain(text string) string {
+func (s Style) Plain(text string) string {
 	text = strings.TrimSpace(text)
 	if rest, ok := strings.CutPrefix(text, "\u2212"); ok {
 		text = "-" + rest
@@ -175,8 +183,8 @@ func thousandsMark(text string) rune {
 	return []rune(mark)[0]
 }
 
-// advice names the option with which text might be read as a number.
-func (s Style) advice(text string, fractions bool) string {
+// Advice names the option with which text might be read as a number.
+func (s Style) Advice(text string, fractions bool) string {
 	text = strings.TrimSpace(text)
 	mark := thousandsMark(text)
 	comma := fractions && s.Decimal != ',' && decimalComma().MatchString(text)

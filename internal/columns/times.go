@@ -15,6 +15,12 @@ var isoLayouts = []string{
 	"2006/1/2", "2006/1/2 15:04:05", "2006/1/2 15:04",
 }
 
+// Time reads a time as a field of that type would.
+func (s Style) Time(text string) (t time.Time, err error) {
+	err = s.parseTime(unsafe.Pointer(&t), text) // which sets a time.Time
+	return t, err
+}
+
 // parseTime takes a time without a zone as UTC. It never consults the local
 // zone, which differs between machines.
 func (s Style) parseTime(to unsafe.Pointer, text string) error {

@@ -69,8 +69,8 @@ func otherSeparator(used byte, text string, times int) (byte, bool) {
 	return 0, false
 }
 
-// widthAdvice explains a record of the wrong number of fields.
-func widthAdvice(csv *records.CSV, want int) string {
+// WidthAdvice explains a record of the wrong number of fields.
+func WidthAdvice(csv *records.CSV, want int) string {
 	if separator, ok := otherSeparator(csv.Separator(), csv.Record(), want-1); ok {
 		return fmt.Sprintf(" (it may need rdd.Separator(%q))", separator)
 	} else if csv.Len() > want {
@@ -79,12 +79,15 @@ func widthAdvice(csv *records.CSV, want int) string {
 	return ""
 }
 
+// LooksNull reports whether a text is a common spelling of a missing value.
+func LooksNull(text string) bool { return slices.Contains(commonNulls, strings.ToLower(text)) }
+
 // valueAdvice explains a value that is meant to be missing.
 func valueAdvice(f *columns.Field, text string, err error) error {
 	switch {
 	case text == "":
 		return fmt.Errorf("the value is empty, which the field %s cannot hold (make it a pointer)", f.GoName)
-	case !slices.Contains(commonNulls, strings.ToLower(text)):
+	case !LooksNull(text):
 		return err
 	case f.Nullable():
 		return fmt.Errorf("%w (if it means NULL, use rdd.NullText(%q))", err, text)

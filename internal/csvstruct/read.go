@@ -159,7 +159,7 @@ func (p *piece[T]) checkShape() error {
 	if p.NoHeader {
 		against = "rdd.NoHeader expects"
 	}
-	return fmt.Errorf("the row has %s where %s %d%s", plural(n, "field"), against, want, widthAdvice(p.csv, want))
+	return fmt.Errorf("the row has %s where %s %d%s", plural(n, "field"), against, want, WidthAdvice(p.csv, want))
 }
 
 // fill sets the row from the record, or says which column is at fault.

@@ -13,11 +13,50 @@ import (
 
 // Encoder starts files of rows of type T. It is safe for concurrent use.
 type Encoder[T any] struct {
-	format  Format
+	*Quoter
 	columns []column[T]
+}
+
+// Quoter spells fields. It is safe for concurrent use.
+type Quoter struct {
+	// BareSpaces leaves unquoted a text that starts or ends with a space, as psql does.
+	BareSpaces bool
+
+	format  Format
 	special [256]bool // the bytes that make a field need quotes
 	newline string
 }
+
+// NewQuoter returns the quoter of a format.
+func NewQuoter(format Format) *Quoter {
+	q := &Quoter{format: format, newline: "\n"}
+	special := []byte{format.Separator, '"', '\r', '\n'}
+	if format.Spreadsheet {
+		// A spreadsheet splits at its own country's separator, and could find a formula after it.
+		q.newline, special = "\r\n", append(special, ',', ';', '\t')
+	}
+	for _, b := range special {
+		q.special[b] = true
+	}
+	return q
+}
+
+// Head returns what precedes a file's rows.
+func (q *Quoter) Head(names []string) (line []byte) {
+	if q.format.Spreadsheet {
+		line = append(line, "\ufeff"...)
+	}
+	if q.format.NoHeader || len(names) == 0 {
+		return line
+	}
+	for _, name := range names {
+		line = append(q.AppendField(line, []byte(name), false), q.format.Separator)
+	}
+	return q.EndLine(line)
+}
+
+// EndLine replaces the separator after a line's last field.
+func (q *Quoter) EndLine(line []byte) []byte { return append(line[:len(line)-1], q.newline...) }
 
 type column[T any] struct {
 	name      string
@@ -31,21 +70,13 @@ func NewEncoder[T any](format Format) (*Encoder[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Encoder[T]{format: format, newline: "\n"}
+	e := &Encoder[T]{Quoter: NewQuoter(format)}
 	for _, f := range fields {
 		formatter, err := columns.NewFormatter[T](f, format.Style)
 		if err != nil {
 			return nil, err
 		}
 		e.columns = append(e.columns, column[T]{f.Name, formatter, f.Numeric()})
-	}
-	special := []byte{format.Separator, '"', '\r', '\n'}
-	if format.Spreadsheet {
-		// A spreadsheet splits at its own country's separator, and could find a formula after it.
-		e.newline, special = "\r\n", append(special, ',', ';', '\t')
-	}
-	for _, b := range special {
-		e.special[b] = true
 	}
 	return e, nil
 }
@@ -60,17 +91,11 @@ type Writer[T any] struct {
 
 // Begin writes what precedes a file's rows.
 func (e *Encoder[T]) Begin(w *bufio.Writer) (*Writer[T], error) {
-	var line []byte
-	if e.format.Spreadsheet {
-		line = append(line, "\ufeff"...)
+	names := make([]string, len(e.columns))
+	for i, c := range e.columns {
+		names[i] = c.name
 	}
-	if !e.format.NoHeader {
-		for _, c := range e.columns {
-			line = append(e.appendField(line, []byte(c.name), false), e.format.Separator)
-		}
-		line = append(line[:len(line)-1], e.newline...)
-	}
-	_, err := w.Write(line)
+	_, err := w.Write(e.Head(names))
 	return &Writer[T]{Encoder: e, w: w}, err
 }
 
@@ -86,12 +111,11 @@ func (w *Writer[T]) Write(row T) (err error) {
 		if null {
 			line = append(line, w.format.Null...)
 		} else {
-			line = w.appendField(line, w.cell, c.numeric)
+			line = w.AppendField(line, w.cell, c.numeric)
 		}
 		line = append(line, w.format.Separator)
 	}
-	line = append(line[:len(line)-1], w.newline...)
-	w.line = line
+	w.line = w.EndLine(line)
 	_, err = w.w.Write(w.line)
 	return err
 }
@@ -99,9 +123,10 @@ func (w *Writer[T]) Write(row T) (err error) {
 // Close does nothing: a file ends with its last row.
 func (w *Writer[T]) Close() error { return nil }
 
-func (e *Encoder[T]) appendField(line, text []byte, numeric bool) []byte {
-	formula := e.format.Spreadsheet && !numeric && isFormula(text)
-	if !formula && !e.needsQuotes(text) {
+// AppendField appends a field that is not NULL, in quotes if it needs them.
+func (q *Quoter) AppendField(line, text []byte, numeric bool) []byte {
+	formula := q.format.Spreadsheet && !numeric && isFormula(text)
+	if !formula && !q.needsQuotes(text) {
 		return append(line, text...)
 	}
 	if line = append(line, '"'); formula {
@@ -117,13 +142,14 @@ func (e *Encoder[T]) appendField(line, text []byte, numeric bool) []byte {
 }
 
 // needsQuotes reports whether a reader could take the bare text for anything
-// else: NULL, padding, a byte order mark or a line that names the separator.
-func (e *Encoder[T]) needsQuotes(text []byte) bool {
-	if len(text) == 0 || string(text) == e.format.Null || text[0] <= ' ' || text[len(text)-1] <= ' ' {
+// else: NULL, padding, the end of PostgreSQL's COPY, a byte order mark or a line
+// that names the separator.
+func (q *Quoter) needsQuotes(text []byte) bool {
+	if len(text) == 0 || string(text) == q.format.Null || !q.BareSpaces && (text[0] <= ' ' || text[len(text)-1] <= ' ') || string(text) == `\.` {
 		return true
 	}
 	for _, b := range text {
-		if e.special[b] {
+		if q.special[b] {
 			return true
 		}
 	}

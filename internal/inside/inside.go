@@ -1,6 +1,6 @@
 // Package inside is where rdd leaves the means to reach its unexported parts.
-// Only package bridge takes them up, and gives them their types: it imports rdd,
-// so rdd cannot import it.
+// Package bridge takes them up, and gives them their types, as package tablefile
+// does for files. Both import rdd, so rdd cannot import them.
 //
 // It is an engine part, not offered to users: it may change in any release.
 package inside

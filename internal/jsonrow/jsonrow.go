@@ -43,7 +43,7 @@ func (d *Decoder[T]) Decode(line string) (row T, member string, err error) {
 	line = strings.TrimPrefix(line, "\ufeff")
 	d.buf, d.row = append(d.buf[:0], line...), row
 	if err := json.Unmarshal(d.buf, &d.row, options); err != nil {
-		member, err = explain(line, err)
+		member, err = Explain(line, err)
 		return row, member, err
 	}
 	if strings.TrimSpace(line) == "null" && reflect.TypeFor[T]().Kind() == reflect.Struct {
@@ -52,9 +52,11 @@ func (d *Decoder[T]) Decode(line string) (row T, member string, err error) {
 	return d.row, "", nil
 }
 
-const oneALine = " (JSON Lines has one whole value on each line: `jq -c .` rewrites indented values so, and `jq -c '.[]'` an array)"
+// OneALine is the advice for a line that is not one whole value.
+const OneALine = " (JSON Lines has one whole value on each line: `jq -c .` rewrites indented values so, and `jq -c '.[]'` an array)"
 
-func explain(line string, err error) (member string, reason error) {
+// Explain words an error of decoding a line, and finds the member at fault, if one is.
+func Explain(line string, err error) (member string, reason error) {
 	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		switch {
 		case errors.Is(e.Err, jsontext.ErrDuplicateName):
@@ -62,7 +64,7 @@ func explain(line string, err error) (member string, reason error) {
 		case strings.Contains(e.Err.Error(), "max depth"):
 			return "", errors.New("the JSON is nested deeper than the limit of 10,000")
 		case errors.Is(e.Err, io.ErrUnexpectedEOF):
-			return "", errors.New("the line ends inside a JSON value" + oneALine)
+			return "", errors.New("the line ends inside a JSON value" + OneALine)
 		}
 		return "", fmt.Errorf("invalid JSON at byte %d of the line: %w", e.ByteOffset+1, e.Err)
 	}
@@ -76,7 +78,7 @@ func explain(line string, err error) (member string, reason error) {
 	}
 	switch member = path(e.JSONPointer); {
 	case member == "" && strings.HasPrefix(strings.TrimSpace(line), "[") && e.JSONKind == '[':
-		return "", fmt.Errorf("an array is not a value of type %v%s", e.GoType, oneALine)
+		return "", fmt.Errorf("an array is not a value of type %v%s", e.GoType, OneALine)
 	case errors.Is(e.Err, strconv.ErrRange):
 		return member, fmt.Errorf("%s does not fit in %v", value, e.GoType)
 	case e.Err == nil || errors.Is(e.Err, strconv.ErrSyntax):
