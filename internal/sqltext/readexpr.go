@@ -6,8 +6,6 @@ import (
 	"strings"
 
 	"github.com/pgplex/pgparser/nodes"
-
-	"github.com/gamelan-dataflow/gamelan/internal/rel"
 )
 
 func (r *reader) exprs(list []nodes.Node) []expr {
