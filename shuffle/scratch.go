@@ -15,6 +15,7 @@ type Scratch struct {
 	writers     []*Writer // that have files
 	files       int
 	spilled     int64
+	shelves     shelfBuffers
 }
 
 // Scratch returns the spill space of an attempt, each of whose operators may

@@ -69,6 +69,24 @@ func (w *Writer) AddRecord(segment int, key, value []byte) {
 	w.added(segment, f, f.data[start:])
 }
 
+// Digests reports whether the block's rows are hashed.
+func (w *Writer) Digests() bool { return w.opts.Digest }
+
+// AddPiece appends many rows to a segment, as the value of one record. If the
+// writer [Writer.Digests], hashes has one for each row: the digest then does not
+// depend on how rows were cut into pieces.
+func (w *Writer) AddPiece(segment int, piece []byte, rows int, hashes []uint64) {
+	f := w.frame(segment, recordOverhead+len(piece))
+	f.data = appendRecord(f.data, nil, piece)
+	for _, h := range hashes {
+		w.fold(segment, h)
+	}
+	w.digest.Rows += int64(rows)
+	if f.rows++; len(f.data) >= frameSize/2 {
+		w.cut(segment, f)
+	}
+}
+
 // frame returns a segment's open frame, with room for n more bytes.
 func (w *Writer) frame(segment, n int) *openFrame {
 	if segment < len(w.open) {
@@ -110,8 +128,10 @@ func (w *Writer) added(segment int, f *openFrame, row []byte) {
 	}
 }
 
-func (w *Writer) hash(segment int, row []byte) {
-	h := mix(xxh3.Hash(row), 2*uint64(segment)+golden)
+func (w *Writer) hash(segment int, row []byte) { w.fold(segment, xxh3.Hash(row)) }
+
+func (w *Writer) fold(segment int, rowHash uint64) {
+	h := mix(rowHash, 2*uint64(segment)+golden)
 	w.digest.Set += h
 	w.digest.Order = bits.RotateLeft64(w.digest.Order^h, 27) * golden
 }
@@ -183,7 +203,7 @@ func create(path string) (*os.File, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	return os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
 }
 
 func (w *Writer) fail(err error) {

@@ -56,7 +56,7 @@ func (e *Executor) Run(ctx context.Context, task lineage.Task) lineage.Outcome {
 	store, opts := e.blocks.Store, shuffle.WriteOptions{
 		Compression: e.settings.Compression,
 		Memory:      task.Stage.Memory / 4,
-		Raw:         op.Life != graph.Shuffled,
+		Raw:         op.Life != graph.Shuffled || op.Batched, // columns are packed already
 		Digest:      e.settings.Digest,
 	}
 	checkpoint := op.Life == graph.Checkpointed && !task.Stage.Result

@@ -104,16 +104,27 @@ func Least[T any](parent *Node[T], label Label, n int, order *Order[T]) *Node[T]
 	return node
 }
 
-// Sort sorts all rows, stably, into ranges of about equal size. It has three
-// stages: sorted runs, the bounds between ranges, and a merge for each range.
+// Sort sorts all rows, stably, into ranges of about equal size.
 func Sort[T any](parent *Node[T], label Label, partitions int, order *Order[T]) *Node[T] {
-	partitions = cmp.Or(partitions, ShufflePartitions(parent.Partitions))
+	return SortRecords(parent, label, cmp.Or(partitions, ShufflePartitions(parent.Partitions)), order.err,
+		func(t *Task, op *Operator, partition int, add func(rank, row []byte)) {
+			order.feed(t, op, parent, partition, add)
+		}, (*Node[T]).emitValues)
+}
+
+// SortRecords is [Sort] for rows that feed turns into records, and read turns
+// back. It has three stages: sorted runs, the bounds between ranges, and a merge
+// for each range. A mistake, if there is one, refuses it.
+func SortRecords[T any](parent *Node[T], label Label, partitions int, mistake error,
+	feed func(t *Task, op *Operator, partition int, add func(rank, row []byte)),
+	read func(n *Node[T], t *Task, records shuffle.Records, emit func(T)),
+) *Node[T] {
 	runs := addShuffle(Edge{From: parent.Operator}, reflect.TypeFor[T](), partitions)
-	runs.Refuse(order.err)
+	runs.Refuse(mistake)
 	runs.Holds = 1
 	runs.Write = func(t *Task, partition int, w *shuffle.Writer) {
 		writer := shuffle.NewRunWriter(w, t.Scratch.Memory(), runs.Partitions, partitions)
-		order.feed(t, runs, parent, partition, writer.Add)
+		feed(t, runs, partition, writer.Add)
 		writer.Close()
 	}
 
@@ -145,7 +156,7 @@ func Sort[T any](parent *Node[T], label Label, partitions int, order *Order[T]) 
 				keys.Low = bytes.Clone(bound)
 			}
 		})
-		mergeRange(t, runs, keys, func(records shuffle.Records) { n.emitValues(t, records, emit) })
+		mergeRange(t, runs, keys, func(records shuffle.Records) { read(n, t, records, emit) })
 	}
 	return n
 }
