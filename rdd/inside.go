@@ -12,6 +12,7 @@ func init() {
 	inside.FromCommandLine = func(program string, args any, commandLine []string) (any, error) {
 		return fromCommandLine(program, args, commandLine)
 	}
+	inside.Misuse = misuse
 	inside.Parts = func(dataset any) (c, node any) { return dataset.(interface{ parts() (c, node any) }).parts() }
 }
 

@@ -48,3 +48,7 @@ func FromCommandLine(program string, args any, commandLine []string) ([]rdd.RunO
 	opts, err := inside.FromCommandLine(program, args, commandLine)
 	return opts.([]rdd.RunOption), err
 }
+
+// Misuse returns err as an [*rdd.Error] at the user's line. It is for a call that
+// fails alike in every replay, and so needs no entry in the journal.
+func Misuse(err error) error { return inside.Misuse(err) }

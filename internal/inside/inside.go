@@ -42,6 +42,8 @@ var (
 	NewTask func(t *graph.Task, partition int) any
 	// FromCommandLine returns a []rdd.RunOption.
 	FromCommandLine func(program string, args any, commandLine []string) (any, error)
+	// Misuse returns an *rdd.Error.
+	Misuse func(err error) error
 	// Parts takes a *rdd.Dataset[T], and returns the addresses of its
 	// *rdd.Context and its *graph.Node[T].
 	Parts func(dataset any) (c, node any)

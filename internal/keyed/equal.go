@@ -6,6 +6,7 @@ import (
 
 	"github.com/gamelan-dataflow/gamelan/internal/batch"
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
+	"github.com/gamelan-dataflow/gamelan/internal/scalar"
 )
 
 // floatRank returns a number that orders as PostgreSQL orders floats.
@@ -45,16 +46,6 @@ func canonicalDecimal(units rel.Int128, scale int8) decimal {
 	return d
 }
 
-// canonicalSpan returns whole days, and what is left of a day.
-func canonicalSpan(s rel.Span) (days, micros int64) {
-	const day = 24 * 3600 * 1_000_000
-	days, micros = 30*int64(s.Months)+int64(s.Days)+s.Micros/day, s.Micros%day
-	if micros < 0 {
-		return days - 1, micros + day
-	}
-	return days, micros
-}
-
 // same reports whether two values are not distinct.
 func same(a *batch.Vector, i int, b *batch.Vector, j int) bool {
 	switch storage := a.Storage(); {
@@ -72,8 +63,8 @@ func same(a *batch.Vector, i int, b *batch.Vector, j int) bool {
 	case storage == batch.InData:
 		return a.Text(i) == b.Text(j)
 	case storage == batch.InSpans:
-		xDays, xMicros := canonicalSpan(a.Spans[i])
-		yDays, yMicros := canonicalSpan(b.Spans[j])
+		xDays, xMicros := scalar.SpanLength(a.Spans[i])
+		yDays, yMicros := scalar.SpanLength(b.Spans[j])
 		return xDays == yDays && xMicros == yMicros
 	}
 	return a.Ints[i] == b.Ints[j]

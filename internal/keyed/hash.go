@@ -14,6 +14,7 @@ import (
 
 	"github.com/gamelan-dataflow/gamelan/internal/batch"
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
+	"github.com/gamelan-dataflow/gamelan/internal/scalar"
 )
 
 // Hasher hashes rows, alike in every process. Its zero value is ready.
@@ -73,7 +74,7 @@ func (h *Hasher) wordsOf(v *batch.Vector) []int64 {
 		}
 	case storage == batch.InSpans:
 		for i := range words {
-			days, micros := canonicalSpan(v.Spans[i])
+			days, micros := scalar.SpanLength(v.Spans[i])
 			words[i] = int64(mix(mix(h.Seed, uint64(days)), uint64(micros)))
 		}
 	case storage == batch.InData:
@@ -108,7 +109,9 @@ func (h *Hasher) textWords(v *batch.Vector, words []int64) {
 
 // plainInts reports whether a vector's values are equal just when its Ints are,
 // whatever they are compared with.
-func plainInts(v *batch.Vector) bool { return v.Type.Kind != rel.Decimal && v.Storage() == batch.InInts }
+func plainInts(v *batch.Vector) bool {
+	return v.Type.Kind != rel.Decimal && v.Storage() == batch.InInts
+}
 
 // sized returns n elements of no particular content, in s if they fit.
 func sized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gamelan-dataflow/gamelan/internal/batch"
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
+	"github.com/gamelan-dataflow/gamelan/internal/scalar"
 )
 
 // Term is one column of an order.
@@ -55,7 +56,7 @@ func appendValue(dst []byte, v *batch.Vector, row int) []byte {
 	case storage == batch.InData:
 		return appendText(append(dst, 1), v.Bytes(row))
 	case storage == batch.InSpans:
-		days, micros := canonicalSpan(v.Spans[row])
+		days, micros := scalar.SpanLength(v.Spans[row])
 		return AppendInt(AppendInt(dst, days), micros)
 	}
 	return AppendInt(dst, v.Ints[row])
