@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/gamelan-dataflow/gamelan/internal/bridge"
 	"github.com/gamelan-dataflow/gamelan/internal/callsite"
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
 	"github.com/gamelan-dataflow/gamelan/rdd"
@@ -35,8 +36,7 @@ func mistake(err error) error {
 	if placed, ok := errors.AsType[*rdd.Error](err); ok {
 		return placed
 	}
-	call := callsite.Here()
-	return &rdd.Error{Message: call.Func + ": " + err.Error(), Site: call.Site}
+	return bridge.Misuse(err)
 }
 
 // here is the user's current line, as the place of an operator.
