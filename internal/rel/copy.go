@@ -1,6 +1,9 @@
 package rel
 
-import "maps"
+import (
+	"maps"
+	"slices"
+)
 
 // Copy returns a plan like n whose columns all have new IDs, so that the two can
 // be joined. Its outputs are in n's order. Each use of a shared subtree becomes a
@@ -67,12 +70,13 @@ func copyNode(old Node, around *scope) (Node, renaming) {
 	n = MapExprs(n, seen.copyExpr)
 	switch n := n.(type) {
 	case *Project:
-		exprs := Exprs(old)
-		n.Output = append([]Column(nil), n.Output...)
-		for i, output := range n.Output {
-			id, passes := given[0][output.ID]
-			if _, repeated := ids[output.ID]; passes && !repeated && Same(output, exprs[i]) {
-				ids[output.ID], n.Output[i].ID = id, id
+		passed := ColumnSet{}
+		n.Output = slices.Clone(n.Output)
+		for i, e := range Exprs(old) {
+			c, _ := e.(Column)
+			id, passes := given[0][c.ID]
+			if output := n.Output[i]; passes && !passed[id] && c.Name == output.Name {
+				passed[id], ids[output.ID], n.Output[i].ID = true, id, id
 			} else {
 				n.Output[i] = ids.fresh(output)
 			}

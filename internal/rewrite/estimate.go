@@ -42,7 +42,7 @@ type spread struct {
 	// reduced says that a semi join chose the values, likely for another join's sake.
 	reduced bool
 
-	tableRows    float64 // of the table that it is from, before any filter
+	tableRows    float64 // of the largest table that has the column or an equal one
 	low, high    float64 // both 0 if unknown
 	nulls, width float64
 }
@@ -266,6 +266,9 @@ func joinProfile(n *rel.Join, left, right profile) profile {
 				if c, ok := e.(rel.Column); ok {
 					s := p.of(c)
 					s.present, s.reduced = min(left.distinct(l), right.distinct(r)), n.Kind == rel.Semi
+					if n.Kind == rel.Inner {
+						s.tableRows = max(l.tableRows, r.tableRows)
+					}
 					p.columns[c.ID] = s
 				}
 			}
@@ -303,14 +306,18 @@ func (s spread) sharing(other spread) float64 {
 type keyPair struct{ left, right spread }
 
 // keyDomain returns the number of pairs of rows for each that matches on all keys.
-// Keys of several columns are seldom independent: together they are taken to have
-// no more values than the smaller table has rows.
+// The columns of one table's key are seldom independent: together they are taken
+// to have no more values than the smaller table has rows.
 func keyDomain(pairs []keyPair) float64 {
-	product, largest, rows := 1.0, 1.0, 1.0
+	product, largest, rows := 1.0, 1.0, maxRows
 	for _, pair := range pairs {
 		domain := max(pair.left.domain, pair.right.domain)
 		product, largest = min(product*domain, maxRows), max(largest, domain)
-		rows = max(rows, min(pair.left.tableRows, pair.right.tableRows))
+	}
+	if len(pairs) > 1 && every(pairs, func(p keyPair) bool {
+		return p.left.tableRows == pairs[0].left.tableRows && p.right.tableRows == pairs[0].right.tableRows
+	}) {
+		rows = min(pairs[0].left.tableRows, pairs[0].right.tableRows)
 	}
 	return max(largest, min(product, rows))
 }

@@ -13,13 +13,14 @@ func pushFilters(n rel.Node) rel.Node { return pusher{}.push(n, nil, rel.ColumnS
 type term struct {
 	rel.Expr
 	site rel.At
+	hops int // the projections that it has passed
 }
 
 func termsOf(site rel.At, conds ...rel.Expr) []term {
 	var terms []term
 	for _, e := range gather(conds, rel.Conjuncts) {
 		if !isTruth(e, true) {
-			terms = append(terms, term{e, site})
+			terms = append(terms, term{Expr: e, site: site})
 		}
 	}
 	return terms
@@ -35,8 +36,9 @@ func exprsOf(terms []term) []rel.Expr {
 
 // These bound the work on long chains of operators.
 const (
-	maxCarried = 100 // terms that pass a projection together
-	maxInlined = 50  // calls in an expression that has taken in a projection's
+	maxCarried = 20 // terms that go on together past maxHops projections
+	maxHops    = 8
+	maxInlined = 50 // calls in an expression that has taken in a projection's
 )
 
 // pusher remembers the facts of each node.
@@ -131,8 +133,9 @@ func arrange(terms []rel.Expr) []rel.Expr {
 func (p pusher) project(n *rel.Project, terms []term, demanded rel.ColumnSet) rel.Node {
 	n = rel.MapExprs(n, simplify).(*rel.Project)
 	values := bindings(n.Output, n.Exprs)
+	weary := len(terms) > maxCarried && terms[len(terms)-1].hops > maxHops
 	pass, stay := divide(terms, func(e rel.Expr) bool {
-		return len(terms) <= maxCarried && calls(rel.Substitute(e, values)) <= max(maxInlined, calls(e))
+		return !weary && calls(rel.Substitute(e, values)) <= max(maxInlined, calls(e))
 	})
 	for i, c := range n.Output {
 		if demanded[c.ID] {
@@ -150,7 +153,10 @@ func translate(terms []term, values map[rel.ColumnID]rel.Expr) []term {
 		if !rel.Same(e, t.Expr) {
 			e = simplify(e)
 		}
-		result = append(result, termsOf(t.site, e)...)
+		for _, part := range termsOf(t.site, e) {
+			part.hops = t.hops + 1
+			result = append(result, part)
+		}
 	}
 	return result
 }

@@ -160,7 +160,7 @@ func (r *region) classify() {
 		for _, c := range class {
 			owner := r.owner[c.ID]
 			if i := slices.IndexFunc(keys, func(k key) bool { return k.member == owner }); i >= 0 {
-				restrict(owner, term{test(rel.Equal, keys[i].column, c), r.site})
+				restrict(owner, term{Expr: test(rel.Equal, keys[i].column, c), site: r.site})
 			} else {
 				keys = append(keys, key{column: c, member: owner})
 			}

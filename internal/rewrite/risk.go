@@ -74,7 +74,7 @@ func riskOfCall(c *rel.Call) risk {
 
 func riskOfCast(from, to rel.Type) risk {
 	switch {
-	case widens(from, to), to.Kind.Textual(), to.Kind == rel.Float64 && from.Kind.Number():
+	case widens(from, to), to.Kind.Textual(), to.Kind.Float() && from.Kind.Number() && from.Kind != rel.Float64:
 		return safe
 	case from.Kind.Textual(), from.Kind.Float() && !to.Kind.Float():
 		return partial
