@@ -1,5 +1,5 @@
-// Bench times Gamelan's five benchmark examples beside Spark and DuckDB, checks every answer, and prints a Markdown
-// table. Run it on Linux from the repository's root, after `make build`; README.md gives the method.
+// Bench times Gamelan's benchmark examples and its SQL beside Spark, DuckDB and psql, checks every answer, and prints
+// Markdown tables. Run it on Linux from the repository's root, after `make build`; README.md gives the method.
 package main
 
 import (
@@ -32,6 +32,7 @@ type options struct {
 	Scale   float64  `default:"1" help:"Factor on the inputs' sizes, such as 0.001 for a smoke test. Scaled inputs are not kept."`
 	Peers   string   `type:"path" env:"GAMELAN_BENCH_PEERS" default:"${cache}/peers" help:"Folder of Spark and DuckDB, installed if missing."`
 	Data    string   `type:"path" env:"GAMELAN_BENCH_DATA" default:"${cache}/data" help:"Folder of the inputs, generated if missing."`
+	TPCH    string   `name:"tpch" type:"path" default:"../shared/data/tpch" help:"Folder of TPC-H's tables at scale 0.01, as TABLE.tbl.gz."`
 	Bin     string   `type:"path" default:"bin" help:"Folder of the Gamelan build to time."`
 }
 
@@ -49,7 +50,7 @@ func main() {
 	if err != nil {
 		cache = os.TempDir()
 	}
-	names := []string{pruningJob}
+	names := []string{pruningJob, tpchJob, pushdownJob}
 	for _, w := range workloads {
 		names = append(names, w.name)
 	}
@@ -84,10 +85,13 @@ func run(opts options) (err error) {
 	}
 	err = s.timeAll(ctx)
 	if len(s.results) > 0 {
-		fmt.Printf("%s\n%s", s.results.table(s.workloads), setting)
+		fmt.Printf("%s\n%s\n", s.results.table(s.workloads), legend)
 	}
-	if ctx.Err() != nil {
-		return err
+	for _, report := range []func(context.Context) error{s.reportPruning, s.reportTPCH, s.reportPushdown} {
+		if ctx.Err() == nil {
+			err = errors.Join(err, report(ctx))
+		}
 	}
-	return errors.Join(err, s.reportPruning(ctx))
+	fmt.Printf("\n%s", setting)
+	return err
 }

@@ -51,10 +51,13 @@ func prepare(ctx context.Context, opts options, scratch string) (*suite, error) 
 		}
 		s.workloads = append(s.workloads, w)
 	}
-	if len(s.workloads) == 0 && !s.measuresPruning() {
+	if (s.chose(tpchJob) || s.chose(pushdownJob)) && !exists(s.gamelan()) {
+		return nil, fmt.Errorf("%s is missing; run `make build`", s.gamelan())
+	}
+	if len(s.workloads) == 0 && !slices.ContainsFunc([]string{pruningJob, tpchJob, pushdownJob}, s.chose) {
 		return nil, fmt.Errorf("none of the jobs %v runs in the modes %v; change --only or --modes", s.Only, s.Modes)
 	}
-	if !s.NoPeers && len(s.workloads) > 0 {
+	if !s.NoPeers && (len(s.workloads) > 0 || s.chose(tpchJob)) {
 		if err := s.preparePeers(ctx); err != nil {
 			return nil, err
 		}
@@ -139,11 +142,26 @@ func (s *suite) generate(ctx context.Context, in input) error {
 }
 
 func (s *suite) needsSpark() bool {
-	return !s.NoPeers && slices.ContainsFunc(s.workloads, workload.hasSpark)
+	return !s.NoPeers && (s.chose(tpchJob) || slices.ContainsFunc(s.workloads, workload.hasSpark))
+}
+
+// chose reports whether to run one of the jobs that have a report of their own. They run only in local mode.
+func (s *suite) chose(job string) bool {
+	return slices.Contains(s.Only, job) && slices.Contains(s.Modes, local)
+}
+
+// skip passes over a job that lacks something, unless no other was asked for.
+func (s *suite) skip(job, why string) error {
+	if len(s.Only) == 1 {
+		return fmt.Errorf("%s: %s", job, why)
+	}
+	fmt.Printf("\n%s was skipped: %s.\n", job, why)
+	return nil
 }
 
 func (s *suite) temp(name string) string     { return filepath.Join(s.scratch, name) }
 func (s *suite) script(name string) string   { return filepath.Join(s.source, "peers", name) }
+func (s *suite) gamelan() string             { return filepath.Join(s.Bin, "gamelan") }
 func (s *suite) duckdb() string              { return filepath.Join(s.Peers, "bin", "duckdb") }
 func (s *suite) example(w workload) string   { return filepath.Join(s.Bin, "examples", w.example) }
 func (s *suite) input(w workload) string     { return filepath.Join(s.Data, w.in) }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 )
 
@@ -16,13 +15,9 @@ const (
 	minPruningRows = 1e4
 )
 
-func (s *suite) measuresPruning() bool {
-	return slices.Contains(s.Only, pruningJob) && slices.Contains(s.Modes, local)
-}
-
 // reportPruning prints how much of a Parquet file a job reads for 2 of its 16 columns.
 func (s *suite) reportPruning(ctx context.Context) error {
-	if !s.measuresPruning() {
+	if !s.chose(pruningJob) {
 		return nil
 	}
 	if _, err := s.output(ctx, "go", "build", "-C", s.source, "-o", s.scratch+"/", "./pruning"); err != nil {

@@ -112,6 +112,11 @@ func (r results) table(workloads []workload) string {
 			}
 		}
 	}
+	return markdown(rows, labels)
+}
+
+// markdown renders a table whose first row is its head, and whose columns after some labels are figures.
+func markdown(rows [][]string, labels int) string {
 	rule := append(slices.Repeat([]string{"---"}, labels), slices.Repeat([]string{"---:"}, len(rows[0])-labels)...)
 	var b strings.Builder
 	for _, row := range slices.Insert(rows, 1, rule) {
@@ -120,7 +125,10 @@ func (r results) table(workloads []workload) string {
 	return b.String()
 }
 
-// describe says what the table's figures are, and on what they were measured.
+const legend = "Whole-process time and peak memory of all processes together, on " + cores + " cores. " +
+	"Ratios are of time, then memory; above 1, Gamelan takes less."
+
+// describe says how and on what the figures were measured.
 func (s *suite) describe(ctx context.Context) (string, error) {
 	versions := []string{"Gamelan", runtime.Version()}
 	// A copy of the source need not be a Git checkout.
@@ -139,8 +147,6 @@ func (s *suite) describe(ctx context.Context) (string, error) {
 		versions = append(versions, "DuckDB "+s.installed("duckdb-cli"))
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "Whole-process time and peak memory of all processes together, on %s cores. ", cores)
-	b.WriteString("Ratios are of time, then memory; above 1, Gamelan takes less.\n\n")
 	fmt.Fprintf(&b, "- Runs: the median of %d, and of %d on the 1 MB input\n", s.Runs, s.Runs*smallRunsFactor)
 	if s.Scale != 1 {
 		fmt.Fprintf(&b, "- Inputs: **%v times the sizes shown**\n", s.Scale)

@@ -72,7 +72,7 @@ func (s *suite) timeOnClusters(ctx context.Context) error {
 	if err := s.timeAt(ctx, venue{
 		mode:    clustered,
 		engines: []engine{gamelan},
-		cluster: []string{filepath.Join(s.Bin, "gamelan"), "cluster", "up", "--dir", dir, "--workers", cores, "--slots", "1"},
+		cluster: []string{s.gamelan(), "cluster", "up", "--dir", dir, "--workers", cores, "--slots", "1"},
 		flags:   []string{"--cluster", filepath.Join(dir, "cluster.json"), "--platform", "cluster"},
 	}); err != nil || s.NoPeers {
 		return err
