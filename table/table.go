@@ -79,11 +79,12 @@ func (t Table) then(transform func(s *scope) (plan rel.Node, aliases []string, e
 // thenWith is then for two tables. The second gets columns of its own, since it
 // may be the first, or share a part with it.
 func (t Table) thenWith(other Table, combine func(left, right *scope) (rel.Node, []string, error)) Table {
+	if t.check() == nil && other.check() != nil {
+		return newTable(t.c, nil, other.err)
+	}
 	t.steps += other.steps
 	return t.then(func(left *scope) (rel.Node, []string, error) {
-		if err := other.check(); err != nil {
-			return nil, nil, err
-		} else if other.c != t.c {
+		if other.c != t.c {
 			return nil, nil, errOtherRun
 		}
 		other.plan = rel.Copy(other.plan)
