@@ -47,6 +47,7 @@ func (o *options) adopt(l inside.Listing) cutting {
 	switch {
 	case l.Lines:
 		o.take(lineReadOptions...)
+		o.take("DateLayout")
 		return lineCutting(o.format.text, o.format.recordSeparator)
 	case l.Separator != 0:
 		o.take(csvReadOptions...)

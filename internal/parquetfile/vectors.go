@@ -108,9 +108,9 @@ func (v *Vectors) Start(g Group) error {
 // counts for enough that a batch of nothing else would still be of a fair size.
 func (c *flatColumn) width(stored int64) int64 {
 	if d := c.dictionary; d != nil && d.Len > 0 {
-		return max(stored, int64(len(d.Data)/d.Len), int64(d.longest/16))
+		stored = max(stored, int64(len(d.Data)/d.Len), int64(d.longest/16))
 	}
-	return stored
+	return max(stored, 8)
 }
 
 func usualEncodings(chunk *metadata.ColumnChunkMetaData, leaf *Node) bool {

@@ -158,7 +158,7 @@ func (d *decoder) readJSON(piece *rdd.Piece, stored []int, emit func(batch.Batch
 			return err
 		}
 		var o objects
-		out, place := d.newRows(stored, columns.Style{}, emit), d.memberPlacer(stored)
+		out, place := d.newRows(stored, d.CSV.Style, emit), d.memberPlacer(stored)
 		err = lines.Each(func(line string) {
 			if strings.TrimSpace(line) == "" {
 				return

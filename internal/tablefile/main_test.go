@@ -10,6 +10,7 @@ import (
 
 	"github.com/gamelan-dataflow/gamelan/internal/batch"
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
+	"github.com/gamelan-dataflow/gamelan/internal/s3/s3test"
 	"github.com/gamelan-dataflow/gamelan/internal/scalar"
 	"github.com/gamelan-dataflow/gamelan/internal/sqltext"
 	"github.com/gamelan-dataflow/gamelan/internal/tablefile"
@@ -27,6 +28,7 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 	defer os.RemoveAll(dir)
+	defer s3test.Stop()
 	os.Setenv("GAMELAN_STATE_DIR", dir)
 	m.Run()
 }

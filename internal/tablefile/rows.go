@@ -29,7 +29,7 @@ func (r *rows) end(bytes int, keep bool) {
 	if keep {
 		r.kept = append(r.kept, int32(r.count))
 	}
-	r.count, r.bytes = r.count+1, r.bytes+bytes
+	r.count, r.bytes = r.count+1, r.bytes+max(bytes, 8*len(r.vectors))
 	for _, v := range r.vectors {
 		if v.Len < r.count {
 			v.AddNull()

@@ -76,6 +76,7 @@ func TestTextFilesAtEverySplitSize(t *testing.T) {
 			nil, "s text, b boolean, d date, o text, m text, f double precision, new numeric\n" +
 				"12|t|2024-01-31|{\"a\": [1]}|1|1000|NULL\n\"|NULL|NULL|NULL|x|NaN|1.50",
 		},
+		{"JSON with a layout", files{"a.jsonl", `{"d":"01/02/2024"}`}, opts{rdd.DateLayout("02/01/2006")}, "d date\n2024-02-01"},
 		{"JSON with a schema", files{"a.jsonl", `{"userId":"12","x":[]}`}, opts{schema("user_id int, gone date")}, "user_id integer, gone date\n12|NULL"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
