@@ -24,6 +24,7 @@ type Platform string
 const (
 	Local   Platform = "local"
 	Cluster Platform = "cluster"
+	SQL     Platform = "sql" // a database, which is given its work before an action is placed
 )
 
 // Operator is an operator to be placed.

@@ -49,6 +49,7 @@ type setup struct {
 	Overwrite    bool
 	SkipBadRows  bool
 	BadRowsDir   string
+	Pushdown     string
 	Detached     bool // the driver runs on a worker, and may move to another
 }
 

@@ -13,7 +13,7 @@ import (
 type engineFlags struct {
 	Cluster       string        `name:"cluster" env:"GAMELAN_CLUSTER" placeholder:"FILE" help:"A cluster's addresses and credentials. Without one, nothing leaves the process."`
 	Platform      string        `name:"platform" env:"GAMELAN_PLATFORM" enum:"auto,local,cluster," default:"auto" help:"Where operators run: auto, local or cluster."`
-	Pushdown      string        `name:"pushdown" env:"GAMELAN_PUSHDOWN" enum:"auto,always,never," default:"auto" hidden:""`
+	Pushdown      string        `name:"pushdown" env:"GAMELAN_PUSHDOWN" enum:"auto,always,never," default:"auto" help:"Whether databases do more than scan: auto, always or never."`
 	Slots         int           `name:"slots" env:"GAMELAN_SLOTS" placeholder:"N" help:"Tasks at once in this process. Default: one for each core."`
 	Memory        byteSize      `name:"memory" env:"GAMELAN_MEMORY" placeholder:"SIZE" help:"This process's budget, such as 256MiB. Default: 512MiB a slot."`
 	SplitSize     byteSize      `name:"split-size" placeholder:"SIZE" help:"Input bytes a task."`
@@ -35,7 +35,7 @@ type engineFlags struct {
 func (f engineFlags) options() []RunOption {
 	opts := []RunOption{
 		Slots(f.Slots), Memory(int64(f.Memory)), SplitSize(int64(f.SplitSize)), CollectLimit(int64(f.CollectLimit)),
-		Report(f.Report), Compression(f.Compression), Cluster(f.Cluster), Platform(f.Platform),
+		Report(f.Report), Compression(f.Compression), Cluster(f.Cluster), Platform(f.Platform), Pushdown(f.Pushdown),
 		CheckpointDir(f.CheckpointDir), ScratchDir(f.ScratchDir), BadRows(f.BadRows), BadRowsDir(f.BadRowsDir), Timeout(f.Timeout), Secret(f.Secret...),
 	}
 	if f.Overwrite {

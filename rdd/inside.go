@@ -21,7 +21,7 @@ func (c *Context) inside() inside.Run {
 	return inside.Run{
 		Graph: &c.graph, Files: c.files, Driver: c.driver, Secrets: &c.secrets,
 		ID: s.Run, Dir: s.Dir, Settings: s.Settings, SplitSize: s.SplitSize, CollectLimit: s.CollectLimit,
-		Overwrite: s.Overwrite, SkipBadRows: s.SkipBadRows, BadRowsDir: s.BadRowsDir,
+		Overwrite: s.Overwrite, SkipBadRows: s.SkipBadRows, BadRowsDir: s.BadRowsDir, Pushdown: s.Pushdown, Detached: s.Detached,
 	}
 }
 

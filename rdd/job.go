@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/gamelan-dataflow/gamelan/crossplan"
@@ -149,6 +150,9 @@ func (o runOptions) resolve() (driver.Config, setup, error) {
 		config.Platform = platform
 	default:
 		return config, s, fmt.Errorf("unknown platform %q: use auto, local or cluster", o.platform)
+	}
+	if s.Pushdown = cmp.Or(o.pushdown, "auto"); !slices.Contains([]string{"auto", "always", "never"}, s.Pushdown) {
+		return config, s, fmt.Errorf("unknown pushdown %q: use auto, always or never", o.pushdown)
 	}
 	var err error
 	if config.Job.Secrets, err = secret.FromEnvironment(o.secrets); err != nil {

@@ -29,6 +29,7 @@ type EngineOption interface {
 
 type runOptions struct {
 	cluster, platform, compression string
+	pushdown                       string
 	badRows, badRowsDir            string
 	checkpointDir, scratchDir      string
 	slots                          int
@@ -54,6 +55,10 @@ func Cluster(file string) RunOption { return runOption(func(o *runOptions) { o.c
 
 // Platform says where operators run: "auto", "local" or "cluster".
 func Platform(name string) RunOption { return runOption(func(o *runOptions) { o.platform = name }) }
+
+// Pushdown says whether databases do more than scan their tables: "auto" (the
+// default), "always" or "never". It changes no answer.
+func Pushdown(mode string) RunOption { return runOption(func(o *runOptions) { o.pushdown = mode }) }
 
 // Slots sets how many tasks run at once in this process. The default is one
 // for each core.
@@ -143,6 +148,7 @@ func runOptionsOf(opts []RunOption) runOptions {
 	o := runOptions{
 		cluster:       os.Getenv("GAMELAN_CLUSTER"),
 		platform:      os.Getenv("GAMELAN_PLATFORM"),
+		pushdown:      os.Getenv("GAMELAN_PUSHDOWN"),
 		checkpointDir: os.Getenv("GAMELAN_CHECKPOINT_DIR"),
 		scratchDir:    os.Getenv("GAMELAN_SCRATCH_DIR"),
 		warn:          func(message string) { slog.Warn("gamelan: " + message) },

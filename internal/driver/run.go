@@ -30,7 +30,7 @@ type Config struct {
 	Settings executor.Settings
 
 	Files  *storage.Files // closed with the run
-	Routes http.Handler   // what the run serves to its executors
+	Routes *http.ServeMux // what the run serves to its executors
 
 	Engine     *Engine
 	ScratchDir string
@@ -42,7 +42,7 @@ type Config struct {
 	Detached *remote.DetachedDriver
 }
 
-// Run is one run of a job. Only Progress is safe for concurrent use.
+// Run is one run of a job. Only Progress and Sent are safe for concurrent use.
 type Run struct {
 	ctx         context.Context
 	cancel      context.CancelCauseFunc
@@ -59,6 +59,7 @@ type Run struct {
 	shares      map[string]int64 // of the counters that count a partition once
 	broken      error            // why no further action can run
 	stopped     bool
+	services    map[string]Service
 
 	// What earlier drivers of a detached job left:
 	past      []lineage.Entry // the entries still to be recalled
@@ -66,6 +67,7 @@ type Run struct {
 
 	mu       sync.Mutex
 	progress Progress
+	sent     []*report.Statement
 	polled   *localJob // to be asked for its progress, during a local step
 }
 
@@ -196,7 +198,11 @@ func (r *Run) stop(cause error) {
 func (r *Run) Close(cause error) *report.Report {
 	r.stop(cause)
 	r.config.Files.Close()
+	for _, service := range r.services {
+		service.Close()
+	}
 	out := r.ledger.finish()
+	r.ledger.addStatements(r.sent)
 	out.Seconds, out.Counters = time.Since(r.started).Seconds(), r.counters
 	if cause != nil {
 		out.Error = cause.Error()

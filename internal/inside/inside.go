@@ -28,6 +28,8 @@ type Run struct {
 	Overwrite    bool
 	SkipBadRows  bool
 	BadRowsDir   string
+	Pushdown     string // auto, always or never
+	Detached     bool   // a later driver may do an unfinished action again
 
 	Driver  *driver.Run // nil in an executor
 	Secrets *secret.Set // what is blanked in the driver's errors

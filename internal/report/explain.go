@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
@@ -37,6 +38,17 @@ func (r *Report) Explain(w io.Writer) error {
 			return err
 		}
 	}
+	for _, s := range r.Statements {
+		switch {
+		case s.Operator == nil:
+			fmt.Fprintf(&text, "sent to %s:\n", s.Database)
+		case s.Ranges > 0:
+			fmt.Fprintf(&text, "sent to %s for each of %d ranges, which gave %s:\n", s.Database, s.Ranges, rowCount(s.Rows))
+		default:
+			fmt.Fprintf(&text, "sent to %s, which gave %s:\n", s.Database, rowCount(s.Rows))
+		}
+		text.WriteString(s.Details())
+	}
 	fmt.Fprintf(&text, "%s: %d tasks, %d of them rerun; shuffled %s (%s before compression); spilled %s; %.2f s\n",
 		r.Job, r.Tasks, r.TasksRerun, size(r.ShuffleBytes), size(r.ShuffleRawBytes), size(r.SpillBytes), r.Seconds)
 	for _, name := range slices.Sorted(maps.Keys(r.Counters)) {
@@ -44,6 +56,25 @@ func (r *Report) Explain(w io.Writer) error {
 	}
 	_, err := text.WriteTo(w)
 	return err
+}
+
+// Details spells a statement, its parameters and what stayed behind, in indented lines.
+func (s *Statement) Details() string {
+	text := "  " + s.SQL + "\n"
+	if len(s.Parameters) > 0 {
+		text += "  parameters: " + strings.Join(s.Parameters, ", ") + "\n"
+	}
+	for _, stayed := range s.Stayed {
+		text += "  stayed behind: " + stayed + "\n"
+	}
+	return text
+}
+
+func rowCount(n int64) string {
+	if n == 1 {
+		return "1 row"
+	}
+	return humanize.Comma(n) + " rows"
 }
 
 func size(bytes int64) string { return humanize.Bytes(uint64(bytes)) }

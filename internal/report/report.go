@@ -35,6 +35,8 @@ type Report struct {
 	Actions   []*Action   `json:"actions"`
 	Operators []*Operator `json:"operators"`
 	Stages    []*Stage    `json:"stages"`
+
+	Statements []*Statement `json:"statements"`
 }
 
 // New returns the report of a run that has done nothing yet.
@@ -42,7 +44,7 @@ func New(job string, run lineage.JobID) *Report {
 	return &Report{
 		Version: Version, Job: job, Run: string(run),
 		Platforms: []crossplan.Platform{}, SQL: []string{}, Counters: map[string]int64{},
-		Actions: []*Action{}, Operators: []*Operator{}, Stages: []*Stage{},
+		Actions: []*Action{}, Operators: []*Operator{}, Stages: []*Stage{}, Statements: []*Statement{},
 	}
 }
 
@@ -85,6 +87,17 @@ type Stage struct {
 	RawBytes   int64              `json:"raw_bytes"`
 	SpillBytes int64              `json:"spill_bytes"`
 	Seconds    float64            `json:"task_seconds"`
+}
+
+// Statement is SQL that was sent to a database.
+type Statement struct {
+	Database   string              `json:"database"` // its URL, without a password
+	SQL        string              `json:"sql"`
+	Parameters []string            `json:"parameters"`
+	Operator   *lineage.OperatorID `json:"operator,omitempty"` // the scan that it feeds
+	Ranges     int                 `json:"ranges,omitempty"`   // if it is run for each of several
+	Rows       int64               `json:"rows"`
+	Stayed     []string            `json:"stayed,omitempty"` // what was not pushed into it, and why
 }
 
 // WriteFile writes the report as JSON.

@@ -1,0 +1,184 @@
+package database
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/gamelan-dataflow/gamelan/internal/batch"
+	"github.com/gamelan-dataflow/gamelan/internal/report"
+	"github.com/gamelan-dataflow/gamelan/table/dialect"
+)
+
+// Reading is the statements of one plan on one database, which all see the same
+// snapshot. That is taken when a task first wants rows.
+//
+// A statement with ranges is run by the tasks. The others are run once, by the
+// driver, which keeps their rows: no database promises the same order twice.
+type Reading struct {
+	db         *DB
+	statements []*Statement
+
+	// On the driver:
+	turn     chan struct{} // a lock that a task can give up waiting for
+	exported string
+	spool    *spool // once the rows are kept
+}
+
+// NewReading returns a reading with no statements.
+func (db *DB) NewReading() *Reading { return &Reading{db: db, turn: make(chan struct{}, 1)} }
+
+// Add makes a statement part of the reading.
+func (r *Reading) Add(s *Statement) { s.reading, r.statements = r, append(r.statements, s) }
+
+func (r *Reading) locked(ctx context.Context, do func() error) error {
+	select {
+	case r.turn <- struct{}{}:
+		defer func() { <-r.turn }()
+		return do()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// export takes a snapshot that others can read, if there are ranges and no snapshot yet.
+func (r *Reading) export(ctx context.Context) (err error) {
+	if r.exported == "" && slices.ContainsFunc(r.statements, (*Statement).ranged) {
+		r.exported, err = r.db.endpoint.export(ctx)
+	}
+	return err
+}
+
+// keep runs every statement that has no ranges, unless that has been done.
+// Nothing of a failed attempt is kept, so the next starts clean.
+func (r *Reading) keep(ctx context.Context) error {
+	if err := r.export(ctx); err != nil || r.spool != nil {
+		return err
+	}
+	spool := r.db.service.newSpool()
+	var queries []dialect.Query
+	var collectors []*collector
+	for _, s := range r.statements {
+		if s.ranged() || s.record == nil {
+			continue
+		}
+		s.announce()
+		s.pieces, s.record.Rows = nil, 0
+		into := newCollector(s.Columns, func(b batch.Batch) error {
+			packed, err := pack(b)
+			if err != nil {
+				return err
+			}
+			p, err := spool.add(packed)
+			s.pieces, s.record.Rows = append(s.pieces, p), s.record.Rows+int64(b.Len)
+			return err
+		})
+		queries, collectors = append(queries, s.query(0, into)), append(collectors, into)
+	}
+	err := r.db.endpoint.use(ctx, func(conn dialect.Conn) error {
+		err := conn.Read(ctx, r.exported, queries)
+		for i := 0; i < len(collectors) && err == nil; i++ {
+			err = collectors[i].flush()
+		}
+		return err
+	})
+	if err != nil {
+		spool.close()
+		return err
+	}
+	r.spool = spool
+	return nil
+}
+
+// announce puts the statement in the report, once. It needs the reading's turn.
+func (s *Statement) announce() {
+	if !s.announced {
+		s.announced = true
+		s.reading.db.service.run.Driver.Sent(s.record)
+	}
+}
+
+// snapshot returns the snapshot in which to read the statement's ranges.
+func (s *Statement) snapshot(ctx context.Context) (snapshot string, err error) {
+	r := s.reading
+	err = r.locked(ctx, func() error {
+		s.announce()
+		err := r.export(ctx)
+		snapshot = r.exported
+		return err
+	})
+	return snapshot, err
+}
+
+// serve passes on a partition's packed batches, on the driver.
+func (s *Statement) serve(ctx context.Context, partition int, take func(packed []byte) error) error {
+	if s.ranged() {
+		return s.readRangeHere(ctx, partition, func(b batch.Batch) error {
+			packed, err := pack(b)
+			if err != nil {
+				return err
+			}
+			return take(packed)
+		})
+	}
+	r := s.reading
+	if err := r.locked(ctx, func() error { return r.keep(ctx) }); err != nil {
+		return err
+	}
+	n := len(s.pieces)
+	for _, p := range s.pieces[n*partition/s.Partitions : n*(partition+1)/s.Partitions] {
+		packed, err := r.spool.read(p)
+		if err == nil {
+			err = take(packed)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Statement) readRangeHere(ctx context.Context, partition int, emit func(batch.Batch) error) error {
+	snapshot, err := s.snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	return s.reading.db.endpoint.use(ctx, func(conn dialect.Conn) error { return s.readRange(ctx, conn, snapshot, partition, emit) })
+}
+
+func (s *Statement) readRange(ctx context.Context, conn dialect.Conn, snapshot string, partition int, emit func(batch.Batch) error) error {
+	into := newCollector(s.Columns, emit)
+	if err := conn.Read(ctx, snapshot, []dialect.Query{s.query(partition, into)}); err != nil {
+		return err
+	}
+	return into.flush()
+}
+
+// Report describes the statement. Of one with ranges it has the first.
+func (s *Statement) Report() *report.Statement {
+	const most = 50
+	q, db := s.Queries[0], s.reading.db
+	out := &report.Statement{Database: db.Name, SQL: q.SQL, Parameters: []string{}}
+	blank := func(text string) string { return text }
+	if db.service != nil {
+		blank = db.service.run.Secrets.Blank
+	}
+	for _, arg := range q.Args[:min(len(q.Args), most)] {
+		switch arg.(type) {
+		case string, []byte, fmt.Stringer:
+			out.Parameters = append(out.Parameters, fmt.Sprintf("%.200q", blank(fmt.Sprintf("%s", arg))))
+		default:
+			out.Parameters = append(out.Parameters, blank(fmt.Sprint(arg)))
+		}
+	}
+	if len(q.Args) > most {
+		out.Parameters = append(out.Parameters, fmt.Sprintf("and %d more", len(q.Args)-most))
+	}
+	for _, stayed := range s.Stayed {
+		out.Stayed = append(out.Stayed, blank(stayed))
+	}
+	if s.ranged() {
+		out.Ranges = s.Partitions
+	}
+	return out
+}

@@ -1,0 +1,270 @@
+// Package sqlite lets package table use SQLite files, at URLs such as
+// sqlite:data/shop.db. The file must exist, unless ?mode=rwc follows its path.
+// SQLite itself is linked in, without cgo. Import the package for its effect:
+//
+//	import _ "github.com/gamelan-dataflow/gamelan/table/sqlite"
+package sqlite
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gamelan-dataflow/gamelan/table/dialect"
+)
+
+func init() { dialect.Register("sqlite", sqlite{}) }
+
+// sqlite computes with booleans, dates and timestamps as the integers of a
+// [dialect.Value], and with a Char unpadded. Decimals and intervals it only returns.
+// Functions named gamelan_… are this package's.
+type sqlite struct{ dialect.Standard }
+
+func (sqlite) Traits() dialect.Traits { return dialect.Traits{SlowExists: true} }
+
+func (sqlite) Column(t *dialect.Table, c *dialect.Column, ref string) string {
+	literal := func(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }
+	if reader := readers[c.Type.Kind]; reader != "" {
+		return reader + "(" + ref + ", " + literal(t.Name) + ", " + literal(c.Name) + ")"
+	}
+	if c.Note == anyValue {
+		ref = "CAST(" + ref + " AS " + map[bool]string{false: "TEXT", true: "BLOB"}[c.Type.Kind == dialect.Bytes] + ")"
+	}
+	switch c.Type.Kind {
+	case dialect.Text:
+		return "(" + ref + " COLLATE BINARY)"
+	case dialect.Char:
+		return "rtrim(" + ref + ", ' ')"
+	}
+	return ref
+}
+
+// computes reports whether SQLite's equality and order are exact for a type.
+func computes(t dialect.Type) bool { return t.Kind != dialect.Decimal && t.Kind != dialect.Interval }
+
+func (sqlite) Const(v dialect.Value, bind dialect.Bind) (string, bool) {
+	switch kind := v.Type.Kind; {
+	case v.Null:
+		return "NULL", true
+	case kind.Float():
+		return bind(v.Float), !math.IsNaN(v.Float)
+	case kind == dialect.Bytes:
+		return bind([]byte(v.Text)), true
+	case kind.Textual(), !computes(v.Type):
+		return bind(v.Text), !strings.ContainsRune(v.Text, 0)
+	}
+	return bind(v.Int), true
+}
+
+func (sqlite) Call(c dialect.Call) (string, dialect.Rating) {
+	if c.Func == "is null" {
+		return c.Standard(), dialect.Exact
+	}
+	sql, rating := "", dialect.Exact
+	if slices.ContainsFunc(c.Args, func(x dialect.Expr) bool { return !computes(x.Type) }) {
+		sql, rating = roughly(c), dialect.Superset
+	} else if computes(c.Type) {
+		sql = spell(c)
+	}
+	if sql == "" {
+		return "", dialect.NotPushable
+	}
+	return sql, rating
+}
+
+// roughly compares a column of decimals, which are stored as floats, with a
+// constant. It leaves room for their rounding, and for that to the column's scale.
+func roughly(c dialect.Call) string {
+	if len(c.Args) != 2 || c.Args[0].Type.Kind != dialect.Decimal {
+		return ""
+	}
+	x, y := c.Args[0], c.Args[1]
+	below, above := slices.Contains([]string{"<", "<=", "="}, c.Func), slices.Contains([]string{">", ">=", "="}, c.Func)
+	if x.Const != nil {
+		x, y, below, above = y, x, above, below
+	}
+	if x.Column == nil || x.Column.Note == anyValue || y.Const == nil || !below && !above {
+		return ""
+	}
+	bound, err := strconv.ParseFloat(y.Const.Text, 64)
+	if err != nil {
+		return ""
+	}
+	room := math.Abs(bound) * 1e-12
+	if x.Type.Precision > 0 {
+		room += math.Pow10(-x.Type.Scale)
+	}
+	var terms []string
+	if above {
+		terms = append(terms, x.Ref+" >= "+c.Bind(bound-room))
+	}
+	if below {
+		terms = append(terms, x.Ref+" <= "+c.Bind(bound+room))
+	}
+	return "(" + strings.Join(terms, " AND ") + ")"
+}
+
+// spell returns "" for what would not be exact.
+func spell(c dialect.Call) string {
+	const maxArgs = 100
+	x, y := c.Args[0], c.Args[len(c.Args)-1]
+	switch c.Func {
+	case "and", "or", "not", "=", "<>", "<", "<=", ">", ">=", "in", "case", "nullif":
+		return c.Standard()
+	case "coalesce":
+		if len(c.Args) <= maxArgs {
+			return c.Standard()
+		}
+	case "is not distinct from":
+		return "(" + x.SQL + " IS " + y.SQL + ")"
+	case "cast":
+		return convert(x, c.Type)
+	case "+", "-", "*", "/", "%", "negate", "abs":
+		if x.Type.Kind.Integer() && y.Type.Kind.Integer() {
+			return within(arithmetic(c), c.Type.Kind)
+		}
+	default:
+		return textual(c)
+	}
+	return ""
+}
+
+// arithmetic gives a float where it overflows.
+func arithmetic(c dialect.Call) string {
+	x := c.Args[0].SQL
+	switch c.Func {
+	case "negate":
+		return "(0 - " + x + ")"
+	case "abs":
+		return c.Apply("abs")
+	case "/", "%":
+		return "(" + x + " " + c.Func + " gamelan_divisor(" + c.Args[1].SQL + ", " + x + "))"
+	}
+	return c.Standard()
+}
+
+// within makes it an error for a number to be outside an integer type.
+func within(sql string, kind dialect.Kind) string {
+	return fmt.Sprintf("gamelan_%v(%s)", dialect.Type{Kind: kind}, sql)
+}
+
+func convert(x dialect.Expr, to dialect.Type) string {
+	switch from := x.Type.Kind; {
+	case from.Integer() && to.Kind.Integer() && from <= to.Kind, from == dialect.Bool && to.Kind.Integer(),
+		from.Textual() && to.Kind == dialect.Text, from == dialect.Float32 && to.Kind == dialect.Float64,
+		from.Instant() && from != dialect.Date && to.Kind.Instant() && to.Kind != dialect.Date:
+		return x.SQL
+	case from.Textual() && to.Kind == dialect.Char && to.Length == 0:
+		return "rtrim(" + x.SQL + ", ' ')"
+	case from.Integer() && to.Kind.Integer():
+		return within(x.SQL, to.Kind)
+	case from.Integer() && to.Kind == dialect.Bool:
+		return "(" + x.SQL + " <> 0)"
+	case from.Integer() && to.Kind == dialect.Float64:
+		return "CAST(" + x.SQL + " AS REAL)"
+	case from.Integer() && to.Kind == dialect.Text:
+		return "CAST(" + x.SQL + " AS TEXT)"
+	case from == dialect.Date && to.Kind.Instant() && to.Kind != dialect.Date:
+		return within("("+x.SQL+" * 86400000000)", dialect.Int64)
+	}
+	return ""
+}
+
+// namesakes are the functions of text that SQLite has too. Its case is ASCII's.
+var namesakes = map[string]string{
+	"length": "length", "octet_length": "octet_length", "lower": "lower", "upper": "upper", "strpos": "instr",
+	"btrim": "trim", "ltrim": "ltrim", "rtrim": "rtrim",
+}
+
+func textual(c dialect.Call) string {
+	x := c.Args[0]
+	atLeast := func(i int, least int64) bool {
+		return i >= len(c.Args) || c.Args[i].Const != nil && !c.Args[i].Const.Null && c.Args[i].Const.Int >= least
+	}
+	switch {
+	case c.Func == "like", c.Func == "ilike":
+		return like(c)
+	case x.Type.Kind != dialect.Text:
+		return ""
+	case namesakes[c.Func] != "":
+		return c.Apply(namesakes[c.Func])
+	case c.Func == "||":
+		return c.Standard()
+	case c.Func == "starts_with":
+		return "(instr(" + x.SQL + ", " + c.Args[1].SQL + ") = 1)"
+	case c.Func == "substring" && atLeast(1, 1) && atLeast(2, 0):
+		return c.Apply("substr")
+	case c.Func == "left" && atLeast(1, 0):
+		return "substr(" + x.SQL + ", 1, " + c.Args[1].SQL + ")"
+	}
+	return ""
+}
+
+// like turns a pattern into GLOB's, which tells the cases apart.
+func like(c dialect.Call) string {
+	const maxPattern = 10_000
+	x, pattern := c.Args[0], c.Args[1].Const
+	if pattern == nil || pattern.Null || len(pattern.Text) > maxPattern {
+		return ""
+	}
+	var glob strings.Builder
+	escaped := false
+	for _, r := range pattern.Text {
+		switch {
+		case r == '%' && !escaped:
+			glob.WriteByte('*')
+		case r == '_' && !escaped:
+			glob.WriteByte('?')
+		case r == '*', r == '?', r == '[':
+			glob.WriteString("[" + string(r) + "]")
+		case r != '\\' || escaped:
+			glob.WriteRune(r)
+		}
+		escaped = r == '\\' && !escaped
+	}
+	if escaped {
+		return ""
+	}
+	text, against := x.SQL, c.Bind(glob.String())
+	if x.Type.Length > 0 {
+		text = fmt.Sprintf("substr(%s || printf('%%%ds', ''), 1, %[2]d)", text, x.Type.Length)
+	}
+	if c.Func == "ilike" {
+		text, against = "lower("+text+")", "lower("+against+")"
+	}
+	return "(" + text + " GLOB " + against + ")"
+}
+
+func (sqlite) Aggregate(a dialect.Aggregate) (string, bool) {
+	if a.Func == "count" && !a.Distinct {
+		return a.Apply("count"), true
+	}
+	switch t := a.Arg.Type; {
+	case !computes(t):
+	case a.Func == "count", a.Func == "min", a.Func == "max":
+		return a.Apply(a.Func), true
+	case a.Func == "bool_and":
+		return a.Apply("min"), true
+	case a.Func == "bool_or":
+		return a.Apply("max"), true
+	case a.Func == "sum" && a.Type.Kind.Integer():
+		return a.Apply("sum"), true
+	case a.Func == "sum" && (t.Kind == dialect.Int64 || t.Kind == dialect.Float64):
+		return a.Apply("gamelan_sum"), true
+	}
+	return "", false
+}
+
+func (sqlite) Key(x dialect.Expr) (string, bool) { return x.SQL, computes(x.Type) }
+
+func (s sqlite) Order(x dialect.Expr, descending, nullsFirst bool) (string, bool) {
+	terms, _ := s.Standard.Order(x, descending, nullsFirst)
+	return terms, computes(x.Type)
+}
+
+func (sqlite) Combines(operation string, columns []dialect.Type) bool {
+	return operation == "UNION ALL" ||
+		!strings.HasSuffix(operation, " ALL") && !slices.ContainsFunc(columns, func(t dialect.Type) bool { return !computes(t) })
+}

@@ -1,0 +1,175 @@
+package sqlite
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/gamelan-dataflow/gamelan/internal/sqlwrite"
+	"github.com/gamelan-dataflow/gamelan/table/dialect"
+)
+
+// What a column's Note says of its values.
+const (
+	anyValue = "any"      // they are read as text, or as bytes, whatever they are
+	enforced = "enforced" // SQLite sees to their type
+)
+
+func qualified(t *dialect.Table) string {
+	return sqlite{}.Quote(t.Schema) + "." + sqlite{}.Quote(t.Name)
+}
+
+func (c *conn) Describe(ctx context.Context, schema, name string) (*dialect.Table, error) {
+	t := &dialect.Table{}
+	var isTable, strict, utf8 bool
+	err := c.session.QueryRowContext(ctx, `SELECT schema, name, type = 'table', strict, (SELECT encoding = 'UTF-8' FROM pragma_encoding)
+		FROM pragma_table_list WHERE schema = lower(?) AND name = ? COLLATE NOCASE`, cmp.Or(schema, "main"), name).Scan(&t.Schema, &t.Name, &isTable, &strict, &utf8)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, dialect.ErrNoTable
+	} else if err != nil {
+		return nil, fault(err)
+	}
+	if isTable {
+		n, err := c.Count(ctx, "SELECT count(*) FROM "+qualified(t))
+		if err != nil {
+			return nil, err
+		}
+		t.Rows = float64(max(n, 1))
+	}
+
+	// A key that has no index is the row's own number.
+	rows, err := c.session.QueryContext(ctx, `SELECT name, type, "notnull", pk = 1 AND max(pk) OVER () = 1,
+		NOT EXISTS (SELECT 1 FROM pragma_index_list(?1) WHERE origin = 'pk') FROM pragma_table_xinfo(?1) WHERE hidden <> 1 ORDER BY cid`, t.Name)
+	if err != nil {
+		return nil, fault(err)
+	}
+	defer func() { _ = rows.Close() }() // Err reports a fault.
+	for rows.Next() {
+		var column dialect.Column
+		var key, unindexed bool
+		if err := rows.Scan(&column.Name, &column.Native, &column.NotNull, &key, &unindexed); err != nil {
+			return nil, err
+		}
+		column.Type, column.Note = typeOf(column.Native)
+		rowID := isTable && key && unindexed
+		if column.Note == "" && (strict || rowID) {
+			column.Note = enforced
+		}
+		if key {
+			column.Distinct = t.Rows
+		}
+		// UTF-16 has another order, and other lengths in bytes.
+		column.NotNull, column.Opaque = isTable && column.NotNull || rowID, !utf8 && column.Type.Kind.Textual()
+		t.Columns = append(t.Columns, column)
+	}
+	return t, fault(rows.Err())
+}
+
+// kinds holds the declared types that say more than their affinity does.
+var kinds = map[string]dialect.Kind{
+	"BOOL": dialect.Bool, "BOOLEAN": dialect.Bool, "INT2": dialect.Int16, "INT4": dialect.Int32, "FLOAT4": dialect.Float32,
+	"DATE": dialect.Date, "DATETIME": dialect.Timestamp, "TIMESTAMP": dialect.Timestamp, "TIMESTAMP WITHOUT TIME ZONE": dialect.Timestamp,
+	"TIMESTAMPTZ": dialect.TimestampTZ, "TIMESTAMP WITH TIME ZONE": dialect.TimestampTZ, "INTERVAL": dialect.Interval,
+	"POINT": dialect.Unmapped,
+}
+
+var declaration = regexp.MustCompile(`(?s)^([^(]*)(?:\(\s*(\d+)\s*(?:,\s*(\d+)\s*)?\))?`)
+
+// typeOf maps a declared type, and returns the column's Note.
+func typeOf(declared string) (t dialect.Type, note string) {
+	parts := declaration.FindStringSubmatch(strings.ToUpper(declared))
+	name := strings.Join(strings.Fields(parts[1]), " ")
+	size, _ := strconv.Atoi(parts[2]) // 0 if there is none
+	scale, _ := strconv.Atoi(parts[3])
+	has := func(words ...string) bool {
+		for _, word := range words {
+			if strings.Contains(name, word) {
+				return true
+			}
+		}
+		return false
+	}
+	kind, known := kinds[name]
+	switch {
+	case known:
+	case name == "DECIMAL", name == "NUMERIC":
+		return dialect.DecimalOf(size, scale), ""
+	case name == "DECIMAL TEXT":
+		return dialect.DecimalOf(size, scale), anyValue
+	case (name == "CHAR" || name == "CHARACTER") && size > 0 && size <= 1<<20:
+		return dialect.Type{Kind: dialect.Char, Length: size}, ""
+	case has("INT"): // From here on it is SQLite's rule for affinity.
+		kind = dialect.Int64
+	case has("CHAR", "CLOB", "TEXT"):
+		kind = dialect.Text
+	case has("BLOB"), name == "BYTEA":
+		kind, note = dialect.Bytes, anyValue
+	case has("REAL", "FLOA", "DOUB"):
+		kind = dialect.Float64
+	case name == "", name == "ANY", name == "STRING", name == "UUID", name == "JSON", name == "ENUM":
+		kind, note = dialect.Text, anyValue
+	}
+	return dialect.Type{Kind: kind}, note
+}
+
+func (c *conn) Write(ctx context.Context, w dialect.Write) error {
+	return sqlwrite.Do(ctx, c, sqlwrite.Flavor{
+		Dialect: sqlite{},
+		Begin:   "BEGIN IMMEDIATE",
+		Mark:    "INSERT OR IGNORE INTO %s VALUES (%s)",
+		Update:  "UPDATE %[1]s AS t SET %[4]s FROM %[2]s AS s WHERE %[3]s",
+		Set:     "%[1]s = s.%[1]s",
+	}, w)
+}
+
+var typeNames = map[dialect.Kind]string{
+	dialect.Bool: "BOOLEAN", dialect.Int16: "INT2", dialect.Int32: "INT4", dialect.Int64: "BIGINT", dialect.Float32: "FLOAT4",
+	dialect.Float64: "REAL", dialect.Text: "TEXT", dialect.Char: "TEXT", dialect.Bytes: "BLOB", dialect.Decimal: "DECIMAL TEXT",
+	dialect.Date: "DATE", dialect.Timestamp: "TIMESTAMP", dialect.TimestampTZ: "TIMESTAMPTZ", dialect.Interval: "INTERVAL",
+}
+
+// floatDigits is how many digits of a decimal a float is sure to keep.
+const floatDigits = 15
+
+func (c *conn) TypeName(t dialect.Type, _ int) (string, error) {
+	switch {
+	case t.Kind == dialect.Decimal && t.Precision > floatDigits:
+		return fmt.Sprintf("DECIMAL TEXT(%d,%d)", t.Precision, t.Scale), nil
+	case t.Kind == dialect.Decimal && t.Precision > 0:
+		return fmt.Sprintf("DECIMAL(%d,%d)", t.Precision, t.Scale), nil
+	case t.Kind == dialect.Char && t.Length > 0:
+		return fmt.Sprintf("CHAR(%d)", t.Length), nil
+	}
+	return typeNames[t.Kind], nil
+}
+
+func (c *conn) Insert(ctx context.Context, into string, w dialect.Write) error {
+	return fault(sqlwrite.Insert(ctx, c.session, into, w, stored))
+}
+
+// stored converts a value that is not NULL to what a column holds.
+func stored(column *dialect.Column, v dialect.Value) (any, error) {
+	switch kind := v.Type.Kind; {
+	case kind == dialect.Bool, kind.Integer():
+		return v.Int, nil
+	case kind.Float() && math.IsNaN(v.Float):
+		return nil, errors.New("SQLite would store NaN as NULL")
+	case kind.Float():
+		return v.Float, nil
+	case kind == dialect.Bytes:
+		return []byte(v.Text), nil
+	case kind == dialect.TimestampTZ:
+		return strings.Replace(v.String(), "+00", "+00:00", 1), nil // as SQLite's own functions read it
+	case kind == dialect.Decimal && column.Native != "" && column.Note != anyValue:
+		if digits := strings.Trim(strings.Replace(v.Text, ".", "", 1), "-0"); len(digits) > floatDigits {
+			return nil, fmt.Errorf("SQLite would round %s to a float; declare the column DECIMAL TEXT", v.Text)
+		}
+	}
+	return v.String(), nil
+}
