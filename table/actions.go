@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/gamelan-dataflow/gamelan/internal/batch"
+	"github.com/gamelan-dataflow/gamelan/internal/pushdown"
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
 	"github.com/gamelan-dataflow/gamelan/internal/relops"
 	"github.com/gamelan-dataflow/gamelan/internal/rewrite"
@@ -29,7 +30,10 @@ func (t Table) optimized() (rel.Node, error) {
 
 // lower gives databases their parts of an optimized plan, and makes a dataset of the rest.
 func lower(c *rdd.Context, plan rel.Node) (rows rdd.Dataset[batch.Batch], err error) {
-	if rows, err = relops.Lower(c, plan); err != nil {
+	if plan, err = pushdown.Split(c, plan); err == nil {
+		rows, err = relops.Lower(c, plan)
+	}
+	if err != nil {
 		return rows, mistake(err)
 	}
 	return rows, nil
@@ -51,7 +55,10 @@ func (t Table) Explain() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return rel.Explain(plan), nil
+	if plan, err = pushdown.Split(t.c, plan); err != nil {
+		return "", mistake(err)
+	}
+	return rel.Explain(plan) + pushdown.Explain(plan), nil
 }
 
 // Count returns the number of rows.

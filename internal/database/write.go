@@ -1,18 +1,22 @@
 package database
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
 	"net/url"
+	"slices"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/gamelan-dataflow/gamelan/internal/batch"
 	"github.com/gamelan-dataflow/gamelan/internal/bridge"
 	"github.com/gamelan-dataflow/gamelan/internal/graph"
 	"github.com/gamelan-dataflow/gamelan/internal/report"
+	"github.com/gamelan-dataflow/gamelan/internal/storage"
 	"github.com/gamelan-dataflow/gamelan/rdd"
 	"github.com/gamelan-dataflow/gamelan/table/dialect"
 )
@@ -21,7 +25,7 @@ import (
 // on the driver, and that writes the winning attempts' in one transaction. So no
 // attempt touches the database, and a write may read the table that it replaces.
 func (db *DB) Write(rows rdd.Dataset[batch.Batch], w dialect.Write) error {
-	return rdd.WriteTo(rows, &sink{db: db, write: w, scan: bridge.Node(rows).Operator}, rdd.Named(db.Scheme+": "+w.Name))
+	return rdd.WriteTo(rows, &sink{db: db, write: w, rows: bridge.Node(rows).Operator}, rdd.Named(db.Scheme+": "+w.Name))
 }
 
 // staging holds what the attempts of one write have staged.
@@ -82,7 +86,7 @@ func (s *staging) rows(receipts []int) iter.Seq2[[]dialect.Value, error] {
 type sink struct {
 	db      *DB
 	write   dialect.Write
-	scan    *graph.Operator // to blame for a fault in staging
+	rows    *graph.Operator // to blame for a fault in staging
 	staging *staging        // on the driver
 }
 
@@ -95,9 +99,28 @@ func (s *sink) Begin(_ context.Context, id string) error {
 	return nil
 }
 
+// admit makes the checks that not every database would.
+func (s *sink) admit(b batch.Batch) error {
+	for c, column := range s.write.Columns {
+		v, key, limit := b.Columns[c], slices.Contains(s.write.Key, c), column.Type.Length
+		for i := 0; i < b.Len && (key || limit > 0); i++ {
+			switch null := v.Null(i); {
+			case null && key:
+				return fmt.Errorf("the key's column %q holds a NULL", column.Name)
+			case !null && limit > 0 && utf8.RuneCount(bytes.TrimRight(v.Bytes(i), " ")) > limit:
+				return fmt.Errorf("column %q: %.40q is too long for type %v", column.Name, v.Text(i), column.Type)
+			}
+		}
+	}
+	return nil
+}
+
 func (s *sink) Write(t *rdd.Task, id string, rows iter.Seq[batch.Batch]) (receipt int, err error) {
 	produce := func(take func(packed []byte) error) error {
 		for b := range rows {
+			if err := s.admit(b); err != nil {
+				return fmt.Errorf("writing table %q: %w", s.write.Name, err)
+			}
 			packed, err := pack(b)
 			if err == nil {
 				err = take(packed)
@@ -130,8 +153,10 @@ func (s *sink) Write(t *rdd.Task, id string, rows iter.Seq[batch.Batch]) (receip
 	if refusal != nil && (err == nil || errors.Is(err, io.ErrClosedPipe)) {
 		err = refusal
 	}
-	check(bridge.Task(t), s.scan, err)
-	return receipt, nil
+	if errors.Is(err, dialect.ErrTransient) || errors.Is(err, storage.ErrTransient) {
+		bridge.Task(t).CheckIO(s.rows, err)
+	}
+	return receipt, err
 }
 
 func (s *sink) Commit(ctx context.Context, id string, receipts []int) error {
