@@ -37,6 +37,8 @@ type spread struct {
 	domain float64
 	// guessed says that domain is only an upper bound.
 	guessed bool
+	// groups says that the guess is also the estimate of an aggregate's rows.
+	groups bool
 	// present, if not 0, bounds the values that are left after joins on the column.
 	present float64
 	// reduced says that a semi join chose the values, likely for another join's sake.
@@ -105,8 +107,9 @@ func (e *Estimator) derive(n rel.Node) profile {
 		input := e.profile(n.Input)
 		p := profile{1, map[rel.ColumnID]spread{}}
 		for _, key := range n.Keys {
-			p.columns[key.ID] = input.of(key)
-			p.rows = min(p.rows*input.distinct(input.of(key)), input.rows)
+			s := input.of(key)
+			s.groups = len(n.Keys) == 1 && s.domain <= input.rows
+			p.columns[key.ID], p.rows = s, min(p.rows*input.distinct(s), input.rows)
 		}
 		return p
 	case *rel.Limit:
@@ -255,6 +258,9 @@ func joinProfile(n *rel.Join, left, right profile) profile {
 	matched := 1.0 // the share of left rows whose keys are on the right
 	for _, key := range keys {
 		l, r := left.of(key.Left), right.of(key.Right)
+		if r.groups && n.Kind == rel.Semi {
+			right.rows *= r.sharing(l) / r.domain // so that a HAVING keeps its share
+		}
 		l.domain, r.domain = l.sharing(r), r.sharing(l)
 		if l.reduced || r.reduced {
 			l.domain, r.domain = left.distinct(l), right.distinct(r)
