@@ -40,12 +40,19 @@ type commands struct {
 	Wait   waitCommand   `cmd:"" help:"Wait for a job, print its result, and exit as it did."`
 	Logs   logsCommand   `cmd:"" help:"Print a detached job's log."`
 	Cancel cancelCommand `cmd:"" help:"End a job."`
+	SQL    struct{}      `cmd:"" help:"Run a query over files and databases."`
 	Master masterCommand `cmd:"" help:"Run one master."`
 	Worker workerCommand `cmd:"" help:"Run one worker."`
 }
 
-// Gamelan runs the gamelan tool, and exits.
-func Gamelan() { run("gamelan", "Runs and inspects Gamelan clusters and their jobs.", new(commands)) }
+// Gamelan runs the gamelan tool, and exits. The command sql is given, so that
+// the daemons link no query engine: it takes its arguments and returns a status.
+func Gamelan(sql func(args []string) int) {
+	if len(os.Args) > 1 && os.Args[1] == "sql" {
+		os.Exit(sql(os.Args[2:]))
+	}
+	run("gamelan", "Runs SQL queries, and Gamelan clusters and their jobs.", new(commands))
+}
 
 // Master runs one master, and exits.
 func Master() { run("gamelan-master", "Runs one master of a Gamelan cluster.", new(masterCommand)) }

@@ -1,0 +1,57 @@
+package sqlcommand
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/gamelan-dataflow/gamelan/internal/aligned"
+	"github.com/gamelan-dataflow/gamelan/rdd"
+)
+
+var (
+	// goCall is the function of package table that an error starts with.
+	goCall = regexp.MustCompile(`^(SQL|Read|Open|Print|Write|Scan): `)
+	// goOption is a remedy as a Go program would spell it.
+	goOption = regexp.MustCompile(`\b(?:rdd|table)\.([A-Z]\w+)(?:\(('[^']*'|"[^"]*"|\d*)\))?`)
+	// password is in a URL that was typed where the parser of flags quotes it.
+	password = regexp.MustCompile(`^[^:]*://[^:]*:(.+)@|(?i:password)=([^&\s]+)`)
+)
+
+var readFlags = map[string]string{
+	"Separator": "separator", "NoHeader": "no-header", "NullText": "null-text", "SkipLines": "skip-lines",
+	"Encoding": "encoding", "DecimalMark": "decimal-mark", "ThousandsMark": "thousands-mark", "DateLayout": "date-layout",
+	"NoQuotes": "no-quotes", "TrimSpace": "trim-space", "RecordLimit": "record-limit",
+	"MergeColumns": "merge-columns", "WithSchema": "schema", "WithTypes": "types",
+}
+
+// message spells an error for someone who wrote no Go.
+func message(err error, args []string) string {
+	text := err.Error()
+	if e, ok := errors.AsType[*rdd.Error](err); ok && e.Stack == "" && text == e.Error() {
+		if text = goCall.ReplaceAllString(e.Message, ""); strings.HasPrefix(e.Site, "SQL ") {
+			text = strings.TrimPrefix(e.Site, "SQL ") + ": " + text
+		}
+	}
+	text = goOption.ReplaceAllStringFunc(text, func(call string) string {
+		parts := goOption.FindStringSubmatch(call)
+		switch flag, value := readFlags[parts[1]], parts[2]; {
+		case flag == "":
+			return call
+		case value == "":
+			return "--read NAME." + flag
+		default:
+			return "--read NAME." + flag + "=" + value
+		}
+	})
+	for _, arg := range args {
+		if parts := password.FindStringSubmatch(arg); parts != nil && strings.Contains(text, arg) {
+			text = strings.ReplaceAll(text, arg, strings.ReplaceAll(arg, parts[1]+parts[2], "[secret]"))
+		}
+	}
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = aligned.Escape(strings.ReplaceAll(line, "\t", "    "))
+	}
+	return strings.Join(lines, "\n")
+}
