@@ -81,8 +81,15 @@ func frames(most int) []runtime.Frame {
 // site keeps one folder of the path, since so many files are named main.go.
 func site(frame runtime.Frame) string {
 	dir, file := path.Split(frame.File)
+	if dir == moduleRoot()+sqlCommand {
+		return "the command line"
+	}
 	return fmt.Sprintf("%s:%d", path.Join(path.Base(dir), file), frame.Line)
 }
+
+// sqlCommand is the folder of the one job that is written inside the engine. It
+// stands in for its user, who has no Go line to be shown.
+const sqlCommand = "internal/cli/sqlcommand/"
 
 // Frames are told apart by file: inlining renames functions after their callers.
 var (
@@ -100,7 +107,8 @@ var (
 func inEngine(file string) bool {
 	rest, ok := strings.CutPrefix(file, moduleRoot())
 	top, _, _ := strings.Cut(rest, "/")
-	return ok && !strings.HasSuffix(file, "_test.go") && (top == "rdd" || top == "table" || top == "internal" || top == "shuffle")
+	return ok && !strings.HasSuffix(file, "_test.go") && !strings.HasPrefix(rest, sqlCommand) &&
+		(top == "rdd" || top == "table" || top == "internal" || top == "shuffle")
 }
 
 func inStandardLibrary(file string) bool {

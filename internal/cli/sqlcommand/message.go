@@ -10,8 +10,8 @@ import (
 )
 
 var (
-	// goCall is the function of package table that an error starts with.
-	goCall = regexp.MustCompile(`^(SQL|Read|Open|Print|Write|Scan): `)
+	// goCall is the function or the operator that an error starts with.
+	goCall = regexp.MustCompile(`^[A-Z][A-Za-z]+: `)
 	// goOption is a remedy as a Go program would spell it.
 	goOption = regexp.MustCompile(`\b(?:rdd|table)\.([A-Z]\w+)(?:\(('[^']*'|"[^"]*"|\d*)\))?`)
 	// password is in a URL that was typed where the parser of flags quotes it.
