@@ -84,24 +84,25 @@ func (v *Vector) AddRows(from *Vector, rows []int32) {
 		return
 	}
 	from = v.match(from)
+	var gaps bool
 	switch v.Storage() {
 	case InInts:
-		v.Ints = gather(v.Ints, from.Ints, rows)
+		v.Ints, gaps = gather(v.Ints, from.Ints, rows)
 	case InFloats:
-		v.Floats = gather(v.Floats, from.Floats, rows)
+		v.Floats, gaps = gather(v.Floats, from.Floats, rows)
 	case InWide:
-		v.Wide = gather(v.Wide, from.Wide, rows)
+		v.Wide, gaps = gather(v.Wide, from.Wide, rows)
 	case InSpans:
-		v.Spans = gather(v.Spans, from.Spans, rows)
+		v.Spans, gaps = gather(v.Spans, from.Spans, rows)
 	case InData:
-		v.gatherData(from, rows)
+		gaps = v.gatherData(from, rows)
 	}
 	if v.FreeScale() {
-		v.Scales = gather(v.Scales, from.Scales, rows)
+		v.Scales, _ = gather(v.Scales, from.Scales, rows)
 	}
 	first := v.Len
 	v.grow(len(rows))
-	if from.Valid != nil || slices.Min(rows) < 0 {
+	if from.Valid != nil || gaps {
 		for i, row := range rows {
 			if row < 0 || from.Null(int(row)) {
 				v.SetNull(first + i)
@@ -133,33 +134,49 @@ func (v *Vector) AddAll(from *Vector) {
 	}
 }
 
-func gather[T any](to, from []T, rows []int32) []T {
+// gather also reports whether any row is missing.
+func gather[T any](to, from []T, rows []int32) (_ []T, gaps bool) {
 	to = slices.Grow(to, len(rows))
 	added := to[len(to):][:len(rows)]
 	for i, row := range rows {
 		if uint(row) < uint(len(from)) {
 			added[i] = from[row]
+		} else {
+			gaps = true
 		}
 	}
-	return to[:len(to)+len(rows)]
+	return to[:len(to)+len(rows)], gaps
 }
 
-func (v *Vector) gatherData(from *Vector, rows []int32) {
-	size := 0
-	for _, row := range rows {
+func (v *Vector) gatherData(from *Vector, rows []int32) (gaps bool) {
+	offsets, starts, end := slices.Grow(v.Offsets, len(rows)), from.Offsets, len(v.Data)
+	ends := offsets[len(offsets):][:len(rows)]
+	for i, row := range rows {
 		if row >= 0 {
-			size += int(from.Offsets[row+1] - from.Offsets[row])
+			end += int(starts[row+1] - starts[row])
 		}
+		ends[i] = int32(end)
 	}
-	v.checkRoom(size)
-	data, offsets := slices.Grow(v.Data, size), slices.Grow(v.Offsets, len(rows))
-	for _, row := range rows {
-		if row >= 0 {
-			data = append(data, from.Bytes(int(row))...)
+	v.checkRoom(end - len(v.Data))
+	// A short value moves as one block, whose excess the next overwrites.
+	const block = 16
+	at, source := len(v.Data), from.Data
+	data := slices.Grow(v.Data, end-at+block)[:end+block]
+	for i, row := range rows {
+		if row < 0 {
+			gaps = true
+			continue
 		}
-		offsets = append(offsets, int32(len(data)))
+		if start, size := int(starts[row]), int(ends[i])-at; size <= block && start+block <= len(source) {
+			moved := [block]byte(source[start:])
+			*(*[block]byte)(data[at:]) = moved
+		} else {
+			copy(data[at:], source[start:start+size])
+		}
+		at = int(ends[i])
 	}
-	v.Data, v.Offsets = data, offsets
+	v.Data, v.Offsets = data[:end], offsets[:len(offsets)+len(rows)]
+	return gaps
 }
 
 // checkRoom panics rather than let offsets wrap around. Operators end a batch

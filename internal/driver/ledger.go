@@ -83,6 +83,9 @@ func (l *ledger) finish() *report.Report {
 			Tasks: usage.Tasks, TasksRerun: usage.Reruns, Rows: usage.Rows, Bytes: usage.Bytes, RawBytes: usage.RawBytes,
 			SpillBytes: usage.Usage.SpillBytes, Seconds: usage.Usage.Time.Seconds(),
 		}
+		if rows, counted := usage.Usage.Rows[s.Operator]; counted && s.batched {
+			entry.Rows = rows
+		}
 		for platform, elsewhere := range s.usage {
 			if platform != entry.Platform {
 				entry.Tasks, entry.TasksRerun = entry.Tasks+elsewhere.Tasks, entry.TasksRerun+elsewhere.Tasks

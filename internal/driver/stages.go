@@ -19,6 +19,7 @@ type stage struct {
 	storedOn []crossplan.Platform
 	knownTo  []crossplan.Platform
 	lasting  bool
+	batched  bool // its blocks may count batches as rows
 	released bool
 
 	// usage is by platform: a stage that was made locally may be redone on the cluster.
@@ -85,7 +86,7 @@ func (t *stageTable) life(op *graph.Operator) graph.Life {
 func (t *stageTable) add(s *stage, op *graph.Operator, on crossplan.Platform) {
 	s.ID, s.storedOn, s.usage = t.next, []crossplan.Platform{on}, map[crossplan.Platform]lineage.StageUsage{}
 	t.next++
-	t.byID[s.ID] = s
+	t.byID[s.ID], s.batched = s, op.Batched
 	if s.Result {
 		return
 	}

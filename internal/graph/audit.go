@@ -6,8 +6,9 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// watched is how many of an operator's latest rows an audit keeps an eye on.
-const watched = 4096
+// watched is how many of an operator's latest rows an audit keeps an eye on, and
+// watchedBatches how many of its batches.
+const watched, watchedBatches = 4096, 4
 
 var errRowChanged = errors.New("a row was changed after it was emitted; rows are read-only, " +
 	"so copy a slice, map or pointer's target before changing or reusing it")
@@ -18,6 +19,7 @@ type watch[T any] struct {
 	enc  *encoder[T]
 	next func(T)
 	rows []watchedRow[T]
+	most int
 	seen int
 }
 
@@ -27,16 +29,20 @@ type watchedRow[T any] struct {
 }
 
 func watchRows[T any](t *Task, n *Node[T], next func(T)) *watch[T] {
-	return &watch[T]{enc: newEncoder(t, n.Operator, n.Codec), next: next}
+	w := &watch[T]{enc: newEncoder(t, n.Operator, n.Codec), next: next, most: watched}
+	if n.Batched {
+		w.most = watchedBatches
+	}
+	return w
 }
 
 func (w *watch[T]) emit(row T) {
 	latest := watchedRow[T]{row, xxh3.Hash(w.enc.encode(row))}
-	if len(w.rows) < watched {
+	if len(w.rows) < w.most {
 		w.rows = append(w.rows, latest)
 	} else {
-		w.verify(w.rows[w.seen%watched])
-		w.rows[w.seen%watched] = latest
+		w.verify(w.rows[w.seen%w.most])
+		w.rows[w.seen%w.most] = latest
 	}
 	w.seen++
 	w.next(row)

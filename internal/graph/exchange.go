@@ -56,8 +56,8 @@ func describeExchange[K, V any](parent *Operator, to Layout) *exchange[K, V] {
 
 // addShuffle adds an operator that stores its parent's rows in segments. The
 // caller sets Write.
-func addShuffle(edge Edge, rows reflect.Type, segments int) *Operator {
-	op := Label{Params: fmt.Sprint(segments, " partitions")}.Describe(0, edge)
+func addShuffle(edge Edge, rows reflect.Type, segments int, others ...Edge) *Operator {
+	op := Label{Params: fmt.Sprint(segments, " partitions")}.Describe(0, append([]Edge{edge}, others...)...)
 	op.Life, op.Type = Shuffled, rows.String()
 	edge.From.Graph.add(&op)
 	return &op

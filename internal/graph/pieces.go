@@ -9,10 +9,10 @@ import (
 // These let another engine package write operators that store rows in a form of
 // their own.
 
-// NewShuffle adds an operator that stores its parent's rows in segments. The
-// caller sets Write.
-func NewShuffle[T any](parent *Node[T], segments int) *Operator {
-	op := addShuffle(Edge{From: parent.Operator}, reflect.TypeFor[T](), segments)
+// NewShuffle adds an operator that stores its parent's rows in segments, and may
+// consult others as it does. The caller sets Write.
+func NewShuffle[T any](parent *Node[T], segments int, others ...Edge) *Operator {
+	op := addShuffle(Edge{From: parent.Operator}, reflect.TypeFor[T](), segments, others...)
 	op.Batched = parent.Batched
 	return op
 }

@@ -20,11 +20,17 @@ type exchange struct {
 }
 
 func newExchange(f flow, keys []rel.Column, segments int) exchange {
-	x, at := exchange{graph.NewShuffle(f.Node, segments), batch.Types(f.columns)}, places(f.columns, keys)
+	x := exchange{graph.NewShuffle(f.Node, segments), batch.Types(f.columns)}
+	x.fill(places(f.columns, keys), segments, f.Each)
+	return x
+}
+
+// fill says where the rows come from.
+func (x exchange) fill(keys []int, segments int, source graph.Compute[batch.Batch]) {
 	x.Write = func(t *graph.Task, p int, w *shuffle.Writer) {
 		var buf []byte
 		var digests keyed.Hasher
-		s := newScatter(x.types, at, segments, int(t.Scratch.Memory()/4), func(segment int, b batch.Batch) {
+		s := newScatter(x.types, keys, segments, int(t.Scratch.Memory()/4), func(segment int, b batch.Batch) {
 			var hashes []uint64
 			if w.Digests() {
 				hashes = digests.Hash(b)
@@ -32,10 +38,9 @@ func newExchange(f flow, keys []rel.Column, segments int) exchange {
 			buf = piece.Append(buf[:0], b)
 			w.AddPiece(segment, buf, b.Len, hashes)
 		})
-		f.Each(t, p, s.add)
+		source(t, p, s.add)
 		s.flush()
 	}
-	return x
 }
 
 func (x exchange) edge() graph.Edge { return graph.Edge{From: x.Operator, All: true} }
@@ -67,8 +72,14 @@ func (f flow) together(keys []rel.Column) bool {
 
 // shuffled moves rows to n partitions by their keys. They keep their order.
 func (f flow) shuffled(keys []rel.Column, n int) flow {
-	x := newExchange(f, keys, n)
-	f.Node, f.hashed = graph.New[batch.Batch](f.Graph, graph.Label{}.Describe(n, x.edge())), keys
+	f = f.from(newExchange(f, keys, n), n)
+	f.hashed = keys
+	return f
+}
+
+// from has a partition for each of the n segments of an exchange of f.
+func (f flow) from(x exchange, n int) flow {
+	f.Node, f.hashed = graph.New[batch.Batch](f.Graph, graph.Label{}.Describe(n, x.edge())), nil
 	f.Compute = x.segment
 	return f
 }

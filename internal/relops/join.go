@@ -3,11 +3,8 @@ package relops
 import (
 	"slices"
 
-	"github.com/gamelan-dataflow/gamelan/internal/batch"
-	"github.com/gamelan-dataflow/gamelan/internal/graph"
 	"github.com/gamelan-dataflow/gamelan/internal/keyed"
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
-	"github.com/gamelan-dataflow/gamelan/shuffle"
 )
 
 // join is the plan of a hash join. It indexes the rows of its build side, and
@@ -67,6 +64,10 @@ func (l *lowering) join(n *rel.Join, need []rel.Column) flow {
 	if keys, rest := rel.SplitJoin(test, n.Left.Columns(), n.Right.Columns()); len(keys) > 0 && rest == nil {
 		return l.nullAware(n, keys, need)
 	}
+	right := n.Right
+	if on == nil && test == nil && n.Kind >= rel.Semi {
+		right = &rel.Limit{At: n.At, Input: right, Count: 1}
+	}
 	keys, rest := rel.SplitJoin(on, n.Left.Columns(), n.Right.Columns())
 	kept := slices.Concat(need, rel.Reads(rest, test))
 	j := &join{rest: rest, test: test, pairs: n.Kind < rel.Semi}
@@ -74,7 +75,7 @@ func (l *lowering) join(n *rel.Join, need []rel.Column) flow {
 	for _, key := range keys {
 		lefts, rights, j.nullsMatch = append(lefts, key.Left), append(rights, key.Right), append(j.nullsMatch, key.NullsMatch)
 	}
-	j.probe, j.build = l.side(n.Left, lefts, kept), l.side(n.Right, rights, kept)
+	j.probe, j.build = l.side(n.Left, lefts, kept), l.side(right, rights, kept)
 	if j.probe.fate = fates[n.Kind]; n.Kind == rel.Full {
 		j.build.fate = padded
 	}
@@ -122,84 +123,3 @@ func (l *lowering) buildsOnLeft(n *rel.Join, left, right side) bool {
 
 // rowCost is about what a row takes in an index, beyond its packed size.
 func (s side) rowCost() int { return keyed.IndexRowCost + 8*len(s.columns) }
-
-// place adds the join's node, with the exchanges that bring its sides together.
-func (j *join) place(label graph.Label) flow {
-	probe, build := j.probe.flow, j.build.flow
-	shares := j.build.fate == dropped // tasks may share the build side
-	n := max(partitionsFor(float64(build.Estimate)), graph.ShufflePartitions(probe.Partitions))
-	switch {
-	case len(j.nullsMatch) == 0 && shares && probe.Partitions > 1:
-		return j.broadcast(label)
-	case len(j.nullsMatch) == 0 || n == 1:
-		return j.zip(label, probe.single(), build.single())
-	case shares && n <= probe.Partitions:
-		return j.routed(label, n)
-	}
-	f := j.zip(label, probe.shuffled(j.probe.keys, n), build.shuffled(j.build.keys, n))
-	if shares {
-		f.hashed = among(j.probe.keys, j.probe.keys)
-	} else if j.probe.fate == dropped {
-		f.hashed = among(j.build.keys, j.build.keys)
-	}
-	return f
-}
-
-// zip joins each partition with its namesake.
-func (j *join) zip(label graph.Label, probe, build flow) flow {
-	n := graph.New[batch.Batch](probe.Graph, label.Describe(0, graph.Edge{From: build.Operator}, graph.Edge{From: probe.Operator}))
-	n.Compute = func(t *graph.Task, p int, emit sink) {
-		j.run(worker{t, n.Operator}, func(add sink) { build.Each(t, p, add) }, func(add sink) { probe.Each(t, p, add) }, emit)
-	}
-	return flow{Node: n}
-}
-
-// broadcast joins each partition of the probe side with all of the build side.
-func (j *join) broadcast(label graph.Label) flow {
-	x := newExchange(j.build.flow, nil, 1)
-	n := graph.New[batch.Batch](x.Graph, label.Describe(j.probe.Partitions, x.edge(), graph.Edge{From: j.probe.Operator}))
-	n.Compute = func(t *graph.Task, p int, emit sink) {
-		blocks, _ := t.Input(x.Operator)
-		var size int64
-		for _, b := range blocks {
-			size += b.RawBytes + b.Digest.Rows*int64(j.build.rowCost())
-		}
-		w, probe := worker{t, n.Operator}, func(add sink) { j.probe.Each(t, p, add) }
-		if size <= t.Scratch.Memory() {
-			j.runShared(w, x, probe, emit)
-		} else {
-			j.run(w, func(add sink) { x.segment(t, 0, add) }, probe, emit)
-		}
-	}
-	return flow{Node: n}
-}
-
-// routed leaves it to the driver to weigh the build side, and then to broadcast
-// it or to shuffle both sides. After a shuffle, only the first parts tasks have rows.
-func (j *join) routed(label graph.Label, parts int) flow {
-	build, probe := newExchange(j.build.flow, j.build.keys, parts), newExchange(j.probe.flow, j.probe.keys, parts)
-	probe.Exchange = &graph.Route{}
-	build.Exchange = &graph.Route{Stream: probe.Operator, RowCost: int64(j.build.rowCost())}
-	n := graph.New[batch.Batch](build.Graph, label.Describe(j.probe.Partitions, build.edge(), probe.edge()))
-	n.Compute = func(t *graph.Task, p int, emit sink) {
-		w := worker{t, n.Operator}
-		if _, broadcast := t.Input(build.Operator); broadcast {
-			j.runShared(w, build, func(add sink) { j.probe.Each(t, p, add) }, emit)
-		} else if p < parts {
-			j.run(w, func(add sink) { build.segment(t, p, add) }, func(add sink) { probe.segment(t, p, add) }, emit)
-		}
-	}
-	return flow{Node: n}
-}
-
-// runShared probes an index of all that an exchange holds.
-func (j *join) runShared(w worker, x exchange, probe func(sink), emit sink) {
-	blocks, _ := w.t.Input(x.Operator)
-	shared := borrow(w, blocks)
-	defer shared.release()
-	j.runInMemory(w, shared.get(func() *built {
-		var batches []batch.Batch
-		x.read(w.t, blocks, 0, shuffle.AllSegments, func(b batch.Batch) { batches = append(batches, b) })
-		return j.index(w, batches)
-	}), probe, emit)
-}

@@ -89,10 +89,7 @@ func (f flow) cutAcross(from, to int64) flow {
 	f.Node = graph.New[batch.Batch](f.Graph, graph.Label{Params: fmt.Sprint("rows ", from, " to ", to)}.Describe(0, edge))
 	f.Compute = func(t *graph.Task, p int, emit sink) {
 		blocks, _ := t.Input(x.Operator)
-		var before int64
-		for _, block := range blocks[:p] {
-			before += block.Digest.Rows
-		}
+		before, _ := sizeOf(blocks[:p])
 		if before < to && before+blocks[p].Digest.Rows > from {
 			take := cutter(from-before, to-before, emit)
 			x.block(t, p, func(b batch.Batch) { take(b) })

@@ -2,12 +2,14 @@ package relops_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/gamelan-dataflow/gamelan/internal/batch"
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
 	"github.com/gamelan-dataflow/gamelan/internal/report"
 	"github.com/gamelan-dataflow/gamelan/rdd"
@@ -126,11 +128,57 @@ func TestReportOfAJoin(t *testing.T) {
 	}
 }
 
+func TestRowsWithoutAMatchAreNotShuffled(t *testing.T) {
+	left, right := numbers(200, 2, func(i int64) int64 { return 200 * i }), numbers(30_000, 3, identity)
+	join := &rel.Join{Kind: rel.Anti, Left: left, Right: right, On: call(rel.Equal, left.Output[1], right.Output[1])}
+	right.Source.(*source).claimed = 1e6
+	// Keys from 30,000 up have no match.
+	if r := reported(t, totals(join, left.Output[0]), ample, "50|8725|"); r.Stages[0].Rows != 200 || r.Stages[1].Rows > 1000 {
+		t.Errorf("%d and %d rows were shuffled, want 200 and not many more than 150", r.Stages[0].Rows, r.Stages[1].Rows)
+	}
+}
+
 func TestSmallQueryIsOneTask(t *testing.T) {
 	left, right := numbers(20, 1, identity), numbers(10, 1, identity)
 	join := &rel.Join{Kind: rel.Full, Left: left, Right: right, On: call(rel.Equal, left.Output[1], right.Output[0])}
 	groups := &rel.Aggregate{Input: join, Keys: right.Output[1:]}
-	if r := reported(t, &rel.Sort{Input: groups, Keys: []rel.SortKey{{Column: right.Output[1]}}}, ample); r.Tasks != 1 {
-		t.Errorf("it took %d tasks", r.Tasks)
+	if r := reported(t, &rel.Sort{Input: groups, Keys: []rel.SortKey{{Column: right.Output[1]}}}, ample); r.Tasks != 1 || r.Stages[0].Rows != 11 {
+		t.Errorf("%d tasks gave %d rows, want 1 to give 11", r.Tasks, r.Stages[0].Rows)
+	}
+}
+
+func TestMoreRowsThanABatch(t *testing.T) {
+	const n = 5 * batch.Rows
+	scan := numbers(n, 1, func(i int64) int64 { return i % 2 })
+	scan.Source.(*source).batchRows = n
+	sorted := &rel.Sort{Input: scan, Keys: []rel.SortKey{{Column: scan.Output[1], Descending: true}}}
+	reported(t, &rel.Limit{Input: &rel.Limit{Input: sorted, Offset: n/2 - 1, Count: rel.NoLimit}, Count: 2}, ample, "20479|1|", "0|0|")
+
+	other, key := numbers(10, 1, identity), column(rel.Int64.Type())
+	except := &rel.SetOp{Kind: rel.Except, All: true, Left: choose(scan, scan.Output[1]), Right: choose(other, other.Output[1]), Output: []rel.Column{key}}
+	reported(t, totals(except, key), ample, "20478|10239|")
+
+	lag := rel.WindowAgg{Agg: rel.Agg{Func: rel.Lag, Args: []rel.Expr{scan.Output[0]}, Output: key}}
+	window := &rel.Window{Input: scan, PartitionBy: scan.Output[1:], OrderBy: []rel.SortKey{{Column: scan.Output[0]}}, Aggs: []rel.WindowAgg{lag}}
+	reported(t, totals(window, key), ample, fmt.Sprintf("%d|%d|", n, (n-2)*(n-3)/2))
+
+	// The left side is indexed, and its rows are settled before the right has ended.
+	exists := &rel.Join{Kind: rel.Semi, Left: other, Right: scan, On: rel.Conjoin(
+		call(rel.Equal, other.Output[1], scan.Output[1]), call(rel.Less, scan.Output[0], number(1)))}
+	reported(t, exists, ample, "0|0|")
+}
+
+func TestRefusals(t *testing.T) {
+	scan, out := numbers(1, 1, identity), column(rel.Int64.Type())
+	over := func(agg rel.Agg) rel.Node { return &rel.Window{Input: scan, Aggs: []rel.WindowAgg{{Agg: agg}}} }
+	for want, plan := range map[string]rel.Node{
+		"greater than zero":         over(rel.Agg{Func: rel.Ntile, Args: []rel.Expr{number(0)}, Output: out}),
+		"DISTINCT is not supported": over(rel.Agg{Func: rel.Count, Args: []rel.Expr{scan.Output[0]}, Distinct: true, Output: out}),
+		"no aggregate rank":         &rel.Aggregate{Input: scan, Aggs: []rel.Agg{{Func: rel.Rank, Output: out}}},
+		`column "out"`:              &rel.Sort{Input: scan, Keys: []rel.SortKey{{Column: out}}},
+	} {
+		if _, err := run(t, plan, ample); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }

@@ -8,63 +8,67 @@ import (
 	"github.com/gamelan-dataflow/gamelan/lineage"
 )
 
-// indexes is the broadcast sides that an action's tasks share in one process.
-// Each is dropped when its stage seems to be over, since a query may have many.
-type indexes struct {
+// commons is what an action's tasks in one process build once from the same blocks.
+// Each thing is dropped when its stage seems to be over, since a query may have many.
+type commons struct {
 	sync.Mutex
-	byBlocks map[string]*sharedIndex
+	byKey map[string]*common
 }
 
-type sharedIndex struct {
-	all   *indexes
-	key   string
-	stage lineage.StageID
-	users int // at present
-	uses  int // so far
-	parts int // of the join, each of which uses it once
+type common struct {
+	stage       lineage.StageID
+	users, uses int // at present, and so far
 
 	building sync.Mutex
-	built    *built
+	value    any
 }
 
-// borrow returns the place of the index of some blocks. Release it.
-func borrow(w worker, blocks []lineage.Block) *sharedIndex {
+// share calls use with what build makes of some blocks, unless another of the
+// operator's tasks has made it.
+func share[T any](w worker, blocks []lineage.Block, build func() T, use func(T)) {
 	var key strings.Builder
+	fmt.Fprintln(&key, w.op.ID)
 	for _, b := range blocks {
 		fmt.Fprintln(&key, b.ID)
 	}
-	found, _ := w.t.Shared.LoadOrStore("indexes of tables", &indexes{byBlocks: map[string]*sharedIndex{}})
-	all := found.(*indexes)
+	found, _ := w.t.Shared.LoadOrStore("relops", &commons{byKey: map[string]*common{}})
+	all := found.(*commons)
+	c := all.borrow(key.String(), w.t.Stage.ID)
+	defer all.release(key.String(), w.op.Partitions)
+	use(c.get(func() any { return build() }).(T))
+}
+
+func (all *commons) borrow(key string, stage lineage.StageID) *common {
 	all.Lock()
 	defer all.Unlock()
-	s := all.byBlocks[key.String()]
-	if s == nil {
-		for key, other := range all.byBlocks {
-			if other.users == 0 && other.stage != w.t.Stage.ID {
-				delete(all.byBlocks, key)
+	if all.byKey[key] == nil {
+		for key, other := range all.byKey {
+			if other.users == 0 && other.stage != stage {
+				delete(all.byKey, key)
 			}
 		}
-		s = &sharedIndex{all: all, key: key.String(), stage: w.t.Stage.ID, parts: w.op.Partitions}
-		all.byBlocks[s.key] = s
+		all.byKey[key] = &common{stage: stage}
 	}
-	s.users++
-	return s
+	all.byKey[key].users++
+	return all.byKey[key]
 }
 
-// get returns the index, building it if no task has.
-func (s *sharedIndex) get(build func() *built) *built {
-	s.building.Lock()
-	defer s.building.Unlock()
-	if s.built == nil {
-		s.built = build()
+// release ends one use, of the number that are expected.
+func (all *commons) release(key string, expected int) {
+	all.Lock()
+	defer all.Unlock()
+	c := all.byKey[key]
+	if c.users, c.uses = c.users-1, c.uses+1; c.users == 0 && c.uses >= expected {
+		delete(all.byKey, key)
 	}
-	return s.built
 }
 
-func (s *sharedIndex) release() {
-	s.all.Lock()
-	defer s.all.Unlock()
-	if s.users, s.uses = s.users-1, s.uses+1; s.users == 0 && s.uses >= s.parts {
-		delete(s.all.byBlocks, s.key)
+// get is not a sync.Once, since a task that fails leaves the building to the next.
+func (c *common) get(build func() any) any {
+	c.building.Lock()
+	defer c.building.Unlock()
+	if c.value == nil {
+		c.value = build()
 	}
+	return c.value
 }
