@@ -22,6 +22,8 @@ type guess struct {
 	digits  bool // whether any value had one
 	floaty  bool // whether one was spelled as only floats are
 
+	looks looks
+
 	values, bytes float64
 	distinct      map[uint64]bool // of the first values, whether each was seen only once
 	hashed        float64
@@ -57,7 +59,7 @@ func (g *guess) see(text string) {
 		_, again := g.distinct[hash]
 		g.distinct[hash], g.hashed = !again, g.hashed+1
 	}
-	if len(g.fitting) == 0 {
+	if g.looks.see(text); len(g.fitting) == 0 {
 		return
 	}
 	g.fitting = slices.DeleteFunc(g.fitting, func(p *parser) bool { return !g.fits(p, text) })

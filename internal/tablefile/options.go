@@ -103,6 +103,11 @@ func ParseOption(name, value string) (rdd.ReadOption, error) {
 		return rdd.NoHeader(strings.Split(value, ",")...), nil
 	case "null-text":
 		return rdd.NullText(value), nil
+	case "record-separator":
+		if plain, err := strconv.Unquote(`"` + value + `"`); err == nil {
+			value = plain // a shell passes "\r" on as two characters
+		}
+		return rdd.RecordSeparator(value), nil
 	case "encoding":
 		return rdd.Encoding(value), nil
 	case "date-layout":
@@ -121,7 +126,7 @@ func ParseOption(name, value string) (rdd.ReadOption, error) {
 		return rdd.RecordLimit(int(n)), nil
 	}
 	return nil, fmt.Errorf("there is no option %q; there are format, schema, types, merge-columns, separator, no-header, skip-lines, "+
-		"null-text, encoding, decimal-mark, thousands-mark, date-layout, no-quotes, trim-space and record-limit", name)
+		"null-text, encoding, decimal-mark, thousands-mark, date-layout, no-quotes, trim-space, record-separator and record-limit", name)
 }
 
 var (

@@ -166,6 +166,9 @@ func (p *parser) instant(text string) (int64, error) {
 	kind := p.Type.Kind
 	var micros int64
 	var zoned, rounded bool
+	if len(text) >= 10 && text[4] == '/' && text[7] == '/' && len(p.style.Layouts) == 0 {
+		text = strings.Replace(text, "/", "-", 2) // with the year first, it cannot be mistaken
+	}
 	if len(p.style.Layouts) > 0 {
 		t, err := p.style.Time(text)
 		if err != nil {

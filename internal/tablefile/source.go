@@ -23,6 +23,7 @@ type Source struct {
 	inside.Reading
 	found   survey
 	footers footers
+	warned  []int // the columns whose doubts have been told
 
 	// allColumns is set if bad rows are skipped. Every scan then decodes every column,
 	// so that all queries see the same rows, and each bad one counts once.
@@ -43,6 +44,7 @@ type column struct {
 	Given   bool   // its type was, and so may round
 	Folder  bool   // its values are in the names of key=value folders
 	Refusal string // why it cannot be read, if it cannot
+	Doubt   string // why it may not be meant as text, if it was inferred to be
 }
 
 // New lists the files at a path, and works out their columns. If the format is
@@ -103,8 +105,13 @@ func (s *Source) Fields() []rel.Field {
 // Open returns the batches of a scan.
 func (s *Source) Open(c *rdd.Context, scan *rel.Scan) (rdd.Dataset[batch.Batch], error) {
 	for _, i := range scan.Fields {
-		if refusal := s.found.Columns[i].Refusal; refusal != "" {
-			return rdd.Dataset[batch.Batch]{}, errors.New(refusal)
+		column := s.found.Columns[i]
+		if column.Refusal != "" {
+			return rdd.Dataset[batch.Batch]{}, errors.New(column.Refusal)
+		}
+		if driver := bridge.Run(c).Driver; column.Doubt != "" && driver != nil && !slices.Contains(s.warned, i) {
+			driver.Warn(fmt.Sprintf("%s: column %q is read as text, and so is compared and sorted as text: %s", s.path, column.Name, column.Doubt))
+			s.warned = append(s.warned, i)
 		}
 	}
 	if s.allColumns == nil {

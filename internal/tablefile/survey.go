@@ -255,6 +255,9 @@ func (s *Source) surveyText(ctx context.Context, folders []string) ([]sighting, 
 	seen := make([]sighting, len(m.names))
 	for i, g := range m.guesses {
 		seen[i] = sighting{column{Field: rel.Field{Name: m.names[i], Type: g.best()}}, g.stats(float64(m.rows), stats.Rows)}
+		if g.parser() == nil {
+			seen[i].Doubt = g.looks.doubt(s.found.Format)
+		}
 	}
 	return seen, nil
 }

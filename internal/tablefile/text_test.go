@@ -5,7 +5,10 @@ import (
 	"compress/gzip"
 	"errors"
 	"io/fs"
+	"log"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -108,6 +111,7 @@ func TestInferenceLosesNothing(t *testing.T) {
 		{"F;T", "text", ""},
 		{"1;NA", "text", ""},
 		{"2024-01-31;2024-02-29", "date", ""},
+		{"2024/01/31;2024/02/01", "date", "2024-01-31;2024-02-01"},
 		{"2024-01-31;2023-02-29", "text", ""},
 		{"01/02/2024;03/04/2024", "text", ""},
 		{"2024-01-31;2024-01-31T01:02:03.5", "timestamp", "2024-01-31 00:00:00;2024-01-31 01:02:03.5"},
@@ -233,5 +237,25 @@ func TestOptionsByName(t *testing.T) {
 		if _, err := tablefile.ParseOption(option[0], option[1]); err == nil {
 			t.Errorf("the option %s=%s was taken", option[0], option[1])
 		}
+	}
+}
+
+func TestTextThatMayBeMeantOtherwiseIsWarnedOf(t *testing.T) {
+	dir := folder(t, "a.tsv", "day\tprice\tgone\tid\tzip\tname\tunused\n"+
+		"01/02/2024\t1,5\t1\t1\t00123\tAn\t1,5\n"+"03/04/2024\t2\t2\t2\t12345\tBo\t2,5\n"+"05/06/2024\t3\tNA\tTotal\t1\t7\t3,5\n")
+	var logged strings.Builder
+	log.SetOutput(&logged)
+	defer log.SetOutput(os.Stderr)
+	must(t, locally(t, func(c *rdd.Context) error {
+		source, err := tablefile.New(c, dir, "", nil)
+		for i := 0; i < 2 && err == nil; i++ {
+			_, err = collect(c, scanOf(source, []string{"day", "price", "gone", "id", "zip", "name"}))
+		}
+		return err
+	}))
+	got := slices.Collect(strings.Lines(logged.String()))
+	want := []string{"rdd.DateLayout", "rdd.DecimalMark(',')", `rdd.NullText("NA")`, `"Total" is not`}
+	if !slices.EqualFunc(got, want, strings.Contains) {
+		t.Errorf("the warnings are %q, want one with each of %q", got, want)
 	}
 }
