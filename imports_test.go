@@ -20,6 +20,7 @@ const module = "github.com/gamelan-dataflow/gamelan/"
 var layers = [][]string{
 	{"stream"},
 	{"table"},
+	{"internal/pushdown", "internal/relops", "internal/tablefile"},
 	{"rdd"},
 	{"internal/driver"},
 	{"internal/executor"},
@@ -45,6 +46,21 @@ var bans = []struct {
 			"modernc.org/sqlite", "github.com/jackc/pgx", "github.com/go-sql-driver/mysql", "github.com/apache/arrow-go",
 		},
 		"a job links no Raft, gossip, SQL parser, database driver or Arrow",
+	},
+	{
+		[]string{"table", "table/dialect"},
+		[]string{"github.com/hashicorp", "go.etcd.io/bbolt", "modernc.org/sqlite", "github.com/jackc/pgx", "github.com/go-sql-driver/mysql"},
+		"a job links only the databases that it imports",
+	},
+	{
+		[]string{"cmd/master", "cmd/worker"},
+		[]string{"rdd", "table", "github.com/pgplex/pgparser", "github.com/apache/arrow-go"},
+		"the daemons link no query engine",
+	},
+	{
+		[]string{"internal/rel", "internal/resolve", "internal/rewrite", "internal/sqltext", "internal/scalar", "internal/batch", "internal/eval"},
+		[]string{"rdd", "internal/graph", "internal/storage"},
+		"plans and values know nothing of runs or files",
 	},
 }
 

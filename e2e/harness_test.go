@@ -26,7 +26,7 @@ var binDir string
 
 func TestMain(m *testing.M) {
 	for _, setting := range os.Environ() {
-		if name, _, _ := strings.Cut(setting, "="); strings.HasPrefix(name, "GAMELAN_") {
+		if name, _, _ := strings.Cut(setting, "="); strings.HasPrefix(name, "GAMELAN_") && !strings.HasPrefix(name, "GAMELAN_TEST_") {
 			os.Unsetenv(name)
 		}
 	}

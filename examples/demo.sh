@@ -1,6 +1,7 @@
 #!/bin/sh
 # Counts words twice with the same program: a small input, which stays in the
-# process, and a large one on a throwaway cluster. Run it through `make demo`.
+# process, and a large one on a throwaway cluster. Then joins a SQLite table to
+# a CSV file. Run it through `make demo`.
 set -eu
 
 dir=$(mktemp -d)
@@ -23,3 +24,7 @@ count() {
 
 count "The README, with a cluster on offer" README.md auto
 count "Go's own source, on two workers" "$(go env GOROOT)/src/**/*.go" cluster
+
+printf '\n== %s\n' "A SQLite table joined to a CSV file, with the filter and the aggregate pushed down"
+bin/examples/regions --db "sqlite:$dir/shop.db?mode=rwc" --make-orders 100000
+bin/examples/regions --db "sqlite:$dir/shop.db" --stores examples/regions/stores.csv --explain
