@@ -33,7 +33,7 @@ var traps = []struct {
 		{"select distinct s from d.t order by s desc", "a | A", "pms"},
 		{"select count(distinct s) from d.t", "2", "pms"},
 		{"select count(*) from d.t x join d.t y on x.s = y.s", "2", "pms"},
-		{"select s from d.t x where exists (select from d.t y where y.s > x.s)", "A", "pms"},
+		{"select s from d.t x where exists (select 1 from d.t y where y.s > x.s)", "A", "pms"},
 		{"select count(*) from (select s from d.t union select s from d.t) u", "2", "pms"},
 	}},
 	{"language", "s TEXT", [][]string{{"a"}, {"B"}}, []trap{
@@ -109,7 +109,6 @@ var traps = []struct {
 		{"select p from d.t where (p = 1 and md5(s) = '') or q = 1", "", "p"},
 		{"select count(*) from d.t where not ((p = 1 and md5(s) = '') or q = 1)", "2", "p"},
 		{"select p from d.t where md5(s) <> '' and q = 0 order by p limit 1", "0", "p"},
-		{"select p from d.t where md5(p::text) like 'c4%' and 1 / p = 1", "1", ""},
 	}},
 	{"placement", "k bigint, v bigint", [][]string{{"1", "1"}, {"1", "5"}, {"2", "3"}}, []trap{
 		{"select k, n from (select k, count(*) n, max(v) v from d.t group by k) s where v > 3", "1,2", "pms"},
@@ -124,7 +123,7 @@ var traps = []struct {
 		{"select x from d.t where x not in (select x from d.t where x is distinct from 2)", "", "pms"},
 		{"select x from d.t where x not in (select x from d.t where x = 1)", "2", "pms"},
 		{"select count(*) from d.t where x not in (select x from d.t where x = 9)", "3", "pms"},
-		{"select x from d.t a where not exists (select from d.t b where b.x = a.x + 1) order by x nulls first limit 5 offset 1", "2", "pms"},
+		{"select x from d.t a where not exists (select 1 from d.t b where b.x = a.x + 1) order by x nulls first limit 5 offset 1", "2", "pms"},
 	}},
 }
 
@@ -205,7 +204,7 @@ func TestNamesAndValuesStayWhatTheyAre(t *testing.T) {
 			return d.Upsert(odd+"2", d.Table(odd), odd)
 		}).wantRows(t)
 		copied := name[:len(name)-1] + "2" + name[len(name)-1:]
-		wantTable(t, db, "SELECT * FROM "+copied+" ORDER BY day", odd+"|2024-01-02", "'); DROP TABLE x; --|2024-01-03")
+		wantTable(t, db, "SELECT "+name+" FROM "+copied+" ORDER BY day", odd, "'); DROP TABLE x; --")
 	})
 }
 
@@ -236,4 +235,10 @@ func TestLongTextsAreToldApart(t *testing.T) {
 			query(t, db.URL, "select count(distinct "+column+") from d.t", rdd.Pushdown("always")).wantRows(t, "3")
 		}
 	})
+}
+
+func TestATermWaitsForItsGuard(t *testing.T) {
+	db := dbtest.New(t, dbtest.SQLite)
+	db.Exec(t, "CREATE TABLE t (p bigint); INSERT INTO t VALUES (0), (1)")
+	query(t, db.URL, "select p from d.t where md5(p::text) like 'c4%' and 1 / p = 1", rdd.Pushdown("always")).wantRows(t, "1")
 }

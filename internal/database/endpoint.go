@@ -60,8 +60,7 @@ func newEndpoint(address, dir string) (*endpoint, error) {
 	}
 	// A "/", "?" or "#" in a password ends the host early, and leaves an "@" after it.
 	u, err := url.Parse(address)
-	if err != nil || u.Opaque != "" || strings.Contains(address, "#") ||
-		strings.Contains(u.EscapedPath(), "@") || u.User == nil && u.Path == "" && strings.Contains(u.RawQuery, "@") {
+	if err != nil || u.Opaque != "" || strings.Contains(address, "#") || strings.Contains(u.EscapedPath()+u.RawQuery, "@") {
 		return nil, fmt.Errorf("the URL is not of the form %s://USER:PASSWORD@HOST:PORT/DATABASE; percent-encode any of / ? # @ %% and space in its parts", scheme)
 	}
 	shown := url.URL{Scheme: scheme, Host: u.Host, Path: u.Path}

@@ -137,7 +137,7 @@ func (s *Statement) read(ctx context.Context, run inside.Run, op lineage.Operato
 	}
 	query := url.Values{"operator": {strconv.Itoa(int(op))}, "partition": {strconv.Itoa(partition)}}
 	if s.ranged() && !s.unreachable.Load() {
-		if began, err := s.readRangeAfar(ctx, run, query, partition, emit); began || err == nil {
+		if began, err := s.readRangeAfar(ctx, run, query, partition, emit); began || err == nil || ctx.Err() != nil {
 			return err
 		}
 		s.unreachable.Store(true)

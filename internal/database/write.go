@@ -3,6 +3,7 @@ package database
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -25,6 +26,13 @@ import (
 // on the driver, and that writes the winning attempts' in one transaction. So no
 // attempt touches the database, and a write may read the table that it replaces.
 func (db *DB) Write(rows rdd.Dataset[batch.Batch], w dialect.Write) error {
+	if bridge.Run(db.c).Detached {
+		// A job's own id would not do, since a later job may be given the same.
+		var err error
+		if w.ID, err = rdd.Once(db.c, func(context.Context) (string, error) { return rand.Text(), nil }); err != nil {
+			return err
+		}
+	}
 	return rdd.WriteTo(rows, &sink{db: db, write: w, rows: bridge.Node(rows).Operator}, rdd.Named(db.Scheme+": "+w.Name))
 }
 
@@ -164,9 +172,6 @@ func (s *sink) Commit(ctx context.Context, id string, receipts []int) error {
 	w.Rows = s.staging.rows(receipts)
 	w.Log = func(sql string) {
 		run.Driver.Sent(&report.Statement{Database: s.db.Name, SQL: sql, Parameters: []string{}})
-	}
-	if run.Detached {
-		w.ID = id
 	}
 	err := s.db.endpoint.retry(ctx, func(conn dialect.Conn) error {
 		writer, ok := conn.(dialect.Writer)

@@ -81,14 +81,14 @@ func (s *splitter) outer(l, r *query, n *rel.Join) error {
 	join, padded := "LEFT JOIN", []*query{r}
 	if n.Kind == rel.Full {
 		join, padded = "FULL JOIN", []*query{l, r}
+		// PostgreSQL refuses one that does not equate two columns.
 		keys, _ := rel.SplitJoin(n.On, l.columns, r.columns)
 		hashable := func(k rel.JoinKey) bool {
-			_, left := k.Left.(rel.Column)
-			_, right := k.Right.(rel.Column)
-			return left && right && !k.NullsMatch
+			left, _ := k.Left.(rel.Column)
+			right, _ := k.Right.(rel.Column)
+			return l.values[left.ID].column != nil && r.values[right.ID].column != nil && !k.NullsMatch
 		}
-		computed := func(v value) bool { return v.column == nil }
-		if !l.db.Dialect.Traits().FullJoin || !slices.ContainsFunc(keys, hashable) || slices.ContainsFunc(both(l, r).all(), computed) {
+		if !l.db.Dialect.Traits().FullJoin || !slices.ContainsFunc(keys, hashable) {
 			return inexact(l, "full join of this form")
 		}
 	}

@@ -134,7 +134,6 @@ func (w *writer) transact(ctx context.Context) error {
 		return err
 	}
 	if w.ID != "" {
-		// An id is made of a job's name, which holds no quote or backslash.
 		if n, err := w.session.Exec(ctx, fmt.Sprintf(w.Mark, w.qualify(ledger), "'"+w.ID+"'")); n == 0 || err != nil {
 			return err
 		}

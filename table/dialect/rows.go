@@ -128,7 +128,8 @@ type Write struct {
 	Rows iter.Seq2[[]Value, error]
 
 	// ID, if not empty, says that this write may have been done before. The
-	// database must remember it with the rows, and do nothing a second time.
+	// database must remember it with the rows, and do nothing a second time. It
+	// is at most 100 letters and digits.
 	ID string
 
 	// Log adds a statement to the run's report.

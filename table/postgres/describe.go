@@ -18,7 +18,8 @@ var kinds = [lastOID + 1]dialect.Kind{
 }
 
 // describeTable counts in a table's partitions and children. It has pages to cut
-// at only if all of them are heaps, and rows by their size until they are analyzed.
+// at only if all are heaps, and the user may see more than some columns. Rows are
+// guessed from sizes until they have been analyzed.
 const describeTable = `WITH RECURSIVE tree(oid) AS (
 	SELECT to_regclass($1)::oid UNION SELECT inhrelid FROM pg_catalog.pg_inherits JOIN tree ON inhparent = tree.oid
 ), parts AS (
@@ -27,7 +28,7 @@ const describeTable = `WITH RECURSIVE tree(oid) AS (
 )
 SELECT c.oid, n.nspname, c.relname,
 	(SELECT sum(CASE WHEN reltuples > 0 AND relpages > 0 THEN reltuples / relpages * pages ELSE bytes / (28 + 8 * relnatts) END) FROM parts),
-	(SELECT CASE WHEN bool_and(relkind = 'p' OR relam = 2) THEN max(pages) END FROM parts),
+	(SELECT CASE WHEN bool_and(relkind = 'p' OR relam = 2) AND has_table_privilege(to_regclass($1), 'SELECT') THEN max(pages) END FROM parts),
 	c.relkind IN ('r', 'p', 'm')
 FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
 WHERE c.oid = to_regclass($1) AND c.relkind IN ('r', 'p', 'm', 'v', 'f')`
