@@ -77,6 +77,11 @@ var traps = []struct {
 		{"select min(-x - 1), min(-y - 1) from d.t", "-9223372036854775808,-2147483648", "pms"},
 		{"select sum(x) from d.t", "18446744073709551614", "pms"},
 	}},
+	{"totals", "k bigint, x bigint, n decimal(38,0)", [][]string{{"1", "9", "9"}, {"2", "10", "10"}, {"3", "-20", "-20"}, {"4", "9223372036854775807", "1"}, {"4", "1", "1"}, {"5", null, "1"}}, []trap{
+		{"select k from d.t group by k order by sum(x) desc limit 4", "5 | 4 | 2 | 1", "pms"},
+		{"select k from d.t group by k having sum(x) > 9.5 or -20 = sum(x) order by k", "2 | 3 | 4", "pms"},
+		{"select k from d.t where n > 5 order by n desc", "2 | 1", "pm"},
+	}},
 	{"average", "x bigint", [][]string{{"-1"}, {"-2"}}, []trap{
 		{"select avg(x) from d.t", "-1.5000000000000000", "p"},
 		{"select coalesce(avg(x), 0) from d.t where x > 0", "0", "p"},

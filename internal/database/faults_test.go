@@ -339,3 +339,20 @@ func TestCancellationInterruptsSQLite(t *testing.T) {
 		t.Errorf("got %v, or the file is still locked", err)
 	}
 }
+
+func TestLongRunHoldsLittle(t *testing.T) {
+	db := dbtest.New(t, dbtest.Postgres)
+	numbers(t, db, 2000)
+	const sessions = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'gamelan'"
+	do(t, db, func(_ *rdd.Context, d table.Database) error {
+		for i := range 10 {
+			db.Exec(t, "DELETE FROM t WHERE n = "+fmt.Sprint(i))
+			if n, err := table.ToDataset[number](d.Table("t")).Count(); err != nil || n != int64(2000-i) {
+				return fmt.Errorf("round %d saw %d rows: %w", i, n, err)
+			}
+		}
+		wantTable(t, db, sessions, "2") // One holds all the snapshots.
+		return nil
+	}, rdd.SplitSize(5000), rdd.Slots(1)).wantRows(t)
+	clustertest.Eventually(t, "the run's connections close", func() bool { return db.Rows(t, sessions)[0] == "0" })
+}

@@ -61,6 +61,11 @@ func newDriver() *client.Driver {
 		NArgs: 1, Deterministic: true,
 		MakeAggregate: func(client.FunctionContext) (client.AggregateFunction, error) { return &sum{}, nil },
 	})
+	d.MustRegisterCollationUtf8("gamelan_number", func(left, right string) int {
+		a, _ := scalar.ParseDecimal(left, rel.Decimal.Type()) // The engine spelled both.
+		b, _ := scalar.ParseDecimal(right, rel.Decimal.Type())
+		return a.Compare(b)
+	})
 	return d
 }
 

@@ -44,6 +44,14 @@ func (sqlite) Column(t *dialect.Table, c *dialect.Column, ref string) string {
 // computes reports whether SQLite's equality and order are exact for a type.
 func computes(t dialect.Type) bool { return t.Kind != dialect.Decimal && t.Kind != dialect.Interval }
 
+// total is the type of a sum of bigints. That is text, which a collation orders.
+var total = dialect.DecimalOf(38, 0)
+
+func numerically(x dialect.Expr) dialect.Expr {
+	x.SQL = "(" + x.SQL + " COLLATE gamelan_number)"
+	return x
+}
+
 func (sqlite) Const(v dialect.Value, bind dialect.Bind) (string, bool) {
 	switch kind := v.Type.Kind; {
 	case v.Null:
@@ -60,6 +68,11 @@ func (sqlite) Const(v dialect.Value, bind dialect.Bind) (string, bool) {
 
 func (sqlite) Call(c dialect.Call) (string, dialect.Rating) {
 	if c.Func == "is null" {
+		return c.Standard(), dialect.Exact
+	}
+	if slices.Contains([]string{"=", "<>", "<", "<=", ">", ">="}, c.Func) && c.Args[0].Type.Kind == dialect.Decimal &&
+		!slices.ContainsFunc(c.Args, func(x dialect.Expr) bool { return x.Type != total && x.Const == nil }) {
+		c.Args = []dialect.Expr{numerically(c.Args[0]), c.Args[1]}
 		return c.Standard(), dialect.Exact
 	}
 	sql, rating := "", dialect.Exact
@@ -260,8 +273,11 @@ func (sqlite) Aggregate(a dialect.Aggregate) (string, bool) {
 func (sqlite) Key(x dialect.Expr) (string, bool) { return x.SQL, computes(x.Type) }
 
 func (s sqlite) Order(x dialect.Expr, descending, nullsFirst bool) (string, bool) {
+	if x.Type == total {
+		x = numerically(x)
+	}
 	terms, _ := s.Standard.Order(x, descending, nullsFirst)
-	return terms, computes(x.Type)
+	return terms, computes(x.Type) || x.Type == total
 }
 
 func (sqlite) Combines(operation string, columns []dialect.Type) bool {

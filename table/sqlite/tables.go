@@ -64,8 +64,9 @@ func (c *conn) Describe(ctx context.Context, schema, name string) (*dialect.Tabl
 		if key {
 			column.Distinct = t.Rows
 		}
-		// UTF-16 has another order, and other lengths in bytes.
-		column.NotNull, column.Opaque = isTable && column.NotNull || rowID, !utf8 && column.Type.Kind.Textual()
+		column.NotNull = isTable && column.NotNull || rowID
+		// UTF-16 has another order and other lengths, and a stored decimal is not a sum's text.
+		column.Opaque = !utf8 && column.Type.Kind.Textual() || column.Type == total
 		t.Columns = append(t.Columns, column)
 	}
 	return t, fault(rows.Err())
