@@ -200,25 +200,34 @@ func (n *Filter) Columns() []Column { return n.Input.Columns() }
 func (n *Project) Columns() []Column { return n.Output }
 
 // Columns implements [Node].
-func (n *Join) Columns() []Column {
-	switch n.Kind {
-	case Semi, Anti:
-		return n.Left.Columns()
-	case Mark:
-		return append(slices.Clip(n.Left.Columns()), n.Mark)
-	}
-	return slices.Concat(nullable(n.Left.Columns(), n.Kind == Full), nullable(n.Right.Columns(), n.Kind != Inner))
-}
+func (n *Join) Columns() []Column { return appendColumns(nil, n) }
 
-// nullable drops the columns' promise to hold no NULL, if a join pads them.
-func nullable(columns []Column, padded bool) []Column {
-	if padded {
-		columns = slices.Clone(columns)
-		for i := range columns {
+// appendColumns fills one slice for a tree of joins, where each would copy the last's.
+func appendColumns(columns []Column, n Node) []Column {
+	switch n := n.(type) {
+	case *Filter:
+		return appendColumns(columns, n.Input)
+	case *Join:
+		left := len(columns)
+		columns = appendColumns(columns, n.Left)
+		padded := len(columns)
+		switch n.Kind {
+		case Semi, Anti:
+			return columns
+		case Mark:
+			return append(columns, n.Mark)
+		case Inner:
+			return appendColumns(columns, n.Right)
+		case Full:
+			padded = left
+		}
+		columns = appendColumns(columns, n.Right)
+		for i := padded; i < len(columns); i++ {
 			columns[i].NotNull = false
 		}
+		return columns
 	}
-	return columns
+	return append(columns, n.Columns()...)
 }
 
 // Columns implements [Node].

@@ -1,7 +1,10 @@
 package rewrite
 
 import (
+	"math"
 	"slices"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
 )
@@ -163,7 +166,26 @@ func calls(e rel.Expr) int {
 }
 
 // termSet finds terms that are written alike without comparing every pair.
-type termSet map[string][]rel.Expr
+type termSet map[uint64][]rel.Expr
+
+// sketch hashes the top of an expression, so its cost does not grow with depth.
+func sketch(e rel.Expr, depth int) uint64 {
+	var hash uint64
+	switch e := e.(type) {
+	case rel.Column:
+		hash = uint64(e.ID)
+	case rel.Const:
+		hash = xxh3.HashString(e.Text) + uint64(e.Int) + math.Float64bits(e.Float) + e.Units.LowBits()
+	case *rel.Call:
+		hash = xxh3.HashString(string(e.Func))
+		for i := 0; i < len(e.Args) && depth > 0; i++ {
+			hash = hash*1_000_003 + sketch(e.Args[i], depth-1)
+		}
+	}
+	return hash
+}
+
+const sketchDepth = 5
 
 func setOfTerms(terms []rel.Expr) termSet {
 	s := termSet{}
@@ -174,7 +196,7 @@ func setOfTerms(terms []rel.Expr) termSet {
 }
 
 func (s termSet) has(term rel.Expr) bool {
-	return slices.ContainsFunc(s[rel.Format(term)], func(e rel.Expr) bool { return rel.Same(e, term) })
+	return slices.ContainsFunc(s[sketch(term, sketchDepth)], func(e rel.Expr) bool { return rel.Same(e, term) })
 }
 
 // add reports whether the term is new.
@@ -182,8 +204,8 @@ func (s termSet) add(term rel.Expr) bool {
 	if s.has(term) {
 		return false
 	}
-	text := rel.Format(term)
-	s[text] = append(s[text], term)
+	hash := sketch(term, sketchDepth)
+	s[hash] = append(s[hash], term)
 	return true
 }
 

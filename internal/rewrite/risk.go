@@ -16,6 +16,9 @@ const (
 	partial        // on ordinary values, against which a query may guard
 )
 
+// CanFail reports whether an expression is an error for some values.
+func CanFail(e rel.Expr) bool { return !isSafe(e) }
+
 func isSafe(e rel.Expr) bool    { return riskOf(e) == safe }
 func isPartial(e rel.Expr) bool { return riskOf(e) == partial }
 
