@@ -150,9 +150,9 @@ func TestMissingTableOrColumn(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, db *dbtest.DB) {
 		db.Exec(t, "CREATE TABLE t (kept int, dropped int)")
 		query(t, db.URL, "select * from d.absent").wantError(t, `has no table "absent"`)
-		do(t, db, func(_ *rdd.Context, d table.Database) error {
-			return d.In("nowhere").Table("t").Print(io.Discard, table.CSV)
-		}).wantError(t, `has no table "nowhere"."t"`)
+		query(t, db.URL, "select * from d.nowhere.t").wantError(t, `has no table "nowhere"."t"`)
+		schema := db.Rows(t, by(db, "SELECT 'public'", "SELECT DATABASE()", "SELECT 'main'"))[0]
+		query(t, db.URL, "select count(kept) from d."+schema+".t").wantRows(t, "0")
 		query(t, db.URL, "select absent from d.t").wantError(t, "absent")
 		do(t, db, func(_ *rdd.Context, d table.Database) error {
 			rows := d.Table("t")

@@ -264,3 +264,27 @@ func TestParseFields(t *testing.T) {
 		}
 	}
 }
+
+func TestNamesOfThreeParts(t *testing.T) {
+	var asked []string
+	catalog := func(name []string) (rel.Node, error) {
+		asked = name
+		return &rel.Values{Output: []rel.Column{rel.NewColumn(rel.Field{Name: "x", Type: rel.Int32.Type()})}}, nil
+	}
+	for query, want := range map[string]string{
+		"select * from d.s.t": "d|s|t",
+		`select t.x from a, (D . "é ""s".t join b on true) limit 1`: "b",
+		`select x from D . "é ""s" . Select q where q.x = 1`:        `d|é "s|select`,
+		"select d.t.x from d.t":                                     "d|t",
+		"select x from d.s.t where )":                               `line 1, column 27: syntax error at ")"`,
+	} {
+		_, err := sqltext.Plan(query, catalog, nil)
+		got := strings.Join(asked, "|")
+		if err != nil {
+			got = err.Error()
+		}
+		if got != want {
+			t.Errorf("%s: got %s, want %s", query, got, want)
+		}
+	}
+}

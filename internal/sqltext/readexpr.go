@@ -103,7 +103,7 @@ func (r *reader) unsupported(n nodes.Node) *Error {
 
 func (r *reader) reference(n *nodes.ColumnRef) expr {
 	path := r.names(strs(n.Fields))
-	if len(path) == n.Fields.Len() {
+	if len(path) >= n.Fields.Len() {
 		return &reference{place: path[0].place, table: path[:len(path)-1], column: path[len(path)-1]}
 	}
 	ref := &reference{place: r.seek("*"), table: path, star: true}

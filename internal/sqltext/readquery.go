@@ -227,7 +227,7 @@ func (r *reader) source(n nodes.Node) source {
 		if !n.Inh {
 			r.refuse("ONLY", "only")
 		}
-		path := r.names(slices.DeleteFunc([]string{n.Catalogname, n.Schemaname, n.Relname}, func(s string) bool { return s == "" }))
+		path := r.names(slices.DeleteFunc(append([]string{n.Catalogname, n.Schemaname}, strings.Split(n.Relname, joint)...), func(s string) bool { return s == "" }))
 		return &tableSource{path[0].place, path, r.alias(n.Alias)}
 	case *nodes.RangeSubselect:
 		if n.Lateral {

@@ -15,6 +15,7 @@ import (
 //	trim(a from b)  trim(a from B'', b) it gives the same tree as for trim(a, b)
 //	char 'abc'      bpchar 'abc'        and as for 'abc'::char, which is cut to 'a'
 //	boolean 'yes'   bool 'yes'          it does not accept this
+//	a.b.c           a."b<joint>c"       in FROM it takes three parts for a function's
 func respell(text string, tokens []token) string {
 	var out strings.Builder
 	var inTrim []bool // for each open bracket
@@ -29,6 +30,10 @@ func respell(text string, tokens []token) string {
 			inTrim = inTrim[:len(inTrim)-1]
 		case t.Type == parameterToken:
 			spelling = fmt.Sprintf(" B'%d' ", t.Ival)
+		case beginsLongName(tokens, i-2):
+			spelling = `"` + strings.ReplaceAll(t.Str+joint+tokens[i+2].Str, `"`, `""`) + `" `
+		case beginsLongName(tokens, i-3), beginsLongName(tokens, i-4):
+			spelling = ""
 		case t.label:
 		case t.is("from") && len(inTrim) > 0 && inTrim[len(inTrim)-1] && !previous.is("distinct"):
 			spelling = " from B'', "
@@ -43,6 +48,29 @@ func respell(text string, tokens []token) string {
 		previous = t
 	}
 	return out.String()
+}
+
+// joint holds two parts of a name together. No query has it, as it is not UTF-8.
+const joint = "\xff"
+
+// beginsLongName reports whether a name of three parts, not a function's, begins at a token.
+func beginsLongName(tokens []token, i int) bool {
+	if i < 0 || i+5 >= len(tokens) || i > 0 && tokens[i-1].is(".") || tokens[i+5].is(".", "(") {
+		return false
+	}
+	return tokens[i+1].is(".") && tokens[i+3].is(".") && tokens[i].isName() && tokens[i+2].isName() && tokens[i+4].isName()
+}
+
+// shorten blanks the last dot and part of each name of three, and moves no token.
+func shorten(text string, tokens []token) string {
+	out := []byte(text)
+	for i := range tokens {
+		if beginsLongName(tokens, i) {
+			from, to := tokens[i+3].Loc, tokens[i+5].Loc
+			copy(out[from:to], strings.Repeat(" ", to-from))
+		}
+	}
+	return string(out)
 }
 
 // trimArguments puts the text to trim first, if a mark says that FROM led it.

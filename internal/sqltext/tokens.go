@@ -156,7 +156,7 @@ func parse(text string, tokens []token) []nodes.Node {
 	}
 	// The place must be one in the text as written. The semicolon tells an error
 	// at the end from one at the last token.
-	_, err := parseSafely(text + "\n;")
+	_, err := parseSafely(shorten(text, tokens) + "\n;")
 	var syntax *parser.ParseError
 	if !errors.As(err, &syntax) {
 		start.check(firstErr)
@@ -203,7 +203,7 @@ func strs(list *nodes.List) []string {
 	var all []string
 	for _, item := range items(list) {
 		if s, ok := item.(*nodes.String); ok {
-			all = append(all, s.Str)
+			all = append(all, strings.Split(s.Str, joint)...)
 		}
 	}
 	return all
