@@ -84,6 +84,7 @@ func (s *splitter) call(q *query, c *rel.Call) (v value, rating dialect.Rating, 
 		if bytes += len(arg.SQL); bytes > maxBytes {
 			return v, rating, errTooLarge
 		}
+		arg.CanFail = rewrite.CanFail(e)
 		call.Args, v.height, v.Long = append(call.Args, arg.Expr), max(v.height, arg.height), v.Long || arg.Long
 	}
 	if v.height += 3; c.Func == rel.And || c.Func == rel.Or {

@@ -27,6 +27,7 @@ type Expr struct {
 	SQL     string
 	Type    Type
 	NotNull bool // it is known to have a value
+	CanFail bool // it is an error for some rows, which an earlier AND or OR may keep from it
 
 	// Long says that it is text or bytes made from a column that was marked so,
 	// or by joining texts. It is for a database that sorts by a prefix alone.

@@ -124,7 +124,9 @@ func spell(c dialect.Call) string {
 	const maxArgs = 100
 	x, y := c.Args[0], c.Args[len(c.Args)-1]
 	switch c.Func {
-	case "and", "or", "not", "=", "<>", "<", "<=", ">", ">=", "in", "case", "nullif":
+	case "and", "or":
+		return logic(c)
+	case "not", "=", "<>", "<", "<=", ">", ">=", "in", "case", "nullif":
 		return c.Standard()
 	case "coalesce":
 		if len(c.Args) <= maxArgs {
@@ -142,6 +144,25 @@ func spell(c dialect.Call) string {
 		return textual(c)
 	}
 	return ""
+}
+
+// logic stops at the first arm that decides, if a later one can fail. SQLite
+// computes them all when it wants a value.
+func logic(c dialect.Call) string {
+	test, decided := " WHEN NOT ", " THEN 0"
+	if c.Func == "or" {
+		test, decided = " WHEN ", " THEN 1"
+	}
+	var guards strings.Builder
+	for i, arm := range c.Args {
+		if slices.ContainsFunc(c.Args[i+1:], func(x dialect.Expr) bool { return x.CanFail }) {
+			guards.WriteString(test + arm.SQL + decided)
+		}
+	}
+	if guards.Len() == 0 {
+		return c.Standard()
+	}
+	return "(CASE" + guards.String() + " ELSE " + c.Standard() + " END)"
 }
 
 // arithmetic gives a float where it overflows.
