@@ -31,7 +31,7 @@ func (postgres) Connect(ctx context.Context, url, _ string) (dialect.Conn, error
 	config, err := pgconn.ParseConfig(url)
 	if err != nil {
 		// The reason follows a copy of the URL.
-		return nil, errors.New("the URL's options are not valid" + strings.TrimPrefix(err.Error()[strings.LastIndex(err.Error(), "`")+1:], url))
+		return nil, errors.New("the URL's options are not valid" + err.Error()[strings.LastIndex(err.Error(), "`")+1:])
 	}
 	config.RuntimeParams["client_encoding"] = "UTF8"
 	if config.RuntimeParams["application_name"] == "" {
