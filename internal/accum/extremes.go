@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"math"
+	"slices"
+	"unsafe"
 
 	"github.com/gamelan-dataflow/gamelan/internal/batch"
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
@@ -19,8 +21,8 @@ type extreme[T any] struct {
 	at      func(v *batch.Vector, i int) T
 	put     func(v *batch.Vector, value T)
 	compare func(a, b T) int
-	// keep, if set, copies a value over an earlier one, and says how much it grew.
-	keep func(old, value T) (T, int)
+	// keep, if set, copies a value in place of an earlier one.
+	keep func(old, value T) T
 }
 
 type best[T any] struct {
@@ -51,14 +53,11 @@ func newExtreme(t rel.Type, sign int) Accumulator {
 			put: func(v *batch.Vector, s rel.Span) { v.Add(rel.Value{Type: t, Span: s}) },
 		})
 	case storage == batch.InData:
-		return of(&extreme[[]byte]{
-			typ: t, sign: sign, compare: bytes.Compare, at: (*batch.Vector).Bytes,
-			put: func(v *batch.Vector, b []byte) { v.AddText(string(b)) },
-			keep: func(old, b []byte) ([]byte, int) {
-				kept := append(old[:0], b...) //nolint:gocritic // it takes the old one's place
-				return kept, cap(kept) - cap(old)
-			},
-		})
+		r := &textExtreme{extreme: extreme[[]byte]{
+			typ: t, sign: sign, compare: bytes.Compare, at: (*batch.Vector).Bytes, put: addBytes,
+		}}
+		r.keep = r.copyOver
+		return of(r)
 	}
 	return of(&intExtreme{extreme[int64]{
 		typ: t, sign: sign, compare: cmp.Compare[int64], put: (*batch.Vector).AddInt,
@@ -85,9 +84,7 @@ func (r *extreme[T]) offer(s *best[T], value T) {
 		return
 	}
 	if r.keep != nil {
-		var grown int
-		value, grown = r.keep(s.value, value)
-		r.bytes += grown
+		value = r.keep(s.value, value)
 	}
 	*s = best[T]{value, true}
 }
@@ -146,4 +143,31 @@ func (r *intExtreme) add(states []best[int64], groups []int32, values *batch.Vec
 		}
 	}
 	return nil
+}
+
+// textExtreme keeps many texts to an allocation.
+type textExtreme struct {
+	extreme[[]byte]
+	chunk []byte // what is left of the latest
+}
+
+func (r *textExtreme) copyOver(old, text []byte) []byte {
+	const largestChunk = 16 << 10
+	if len(text) > cap(old) {
+		// By doubling, a group leaves behind less room than it has.
+		size := max(len(text), 2*cap(old))
+		if size > len(r.chunk) {
+			r.chunk = make([]byte, max(size, min(r.bytes, largestChunk)))
+			r.bytes += len(r.chunk)
+		}
+		old, r.chunk = r.chunk[:size:size], r.chunk[size:]
+	}
+	return append(old[:0], text...)
+}
+
+func addBytes(v *batch.Vector, text []byte) {
+	if cap(v.Data)-len(v.Data) < len(text) {
+		v.Data = slices.Grow(v.Data, len(v.Data)+len(text))
+	}
+	v.AddText(unsafe.String(unsafe.SliceData(text), len(text))) // AddText copies it at once
 }

@@ -134,9 +134,18 @@ func (v *Vector) AddAll(from *Vector) {
 	}
 }
 
+// roomFor is [slices.Grow], but doubles. Growing by a quarter, a long vector would
+// be copied five times over.
+func roomFor[T any](s []T, n int) []T {
+	if cap(s)-len(s) >= n {
+		return s
+	}
+	return append(make([]T, 0, len(s)+max(n, len(s))), s...)
+}
+
 // gather also reports whether any row is missing.
 func gather[T any](to, from []T, rows []int32) (_ []T, gaps bool) {
-	to = slices.Grow(to, len(rows))
+	to = roomFor(to, len(rows))
 	added := to[len(to):][:len(rows)]
 	for i, row := range rows {
 		if uint(row) < uint(len(from)) {
@@ -149,7 +158,7 @@ func gather[T any](to, from []T, rows []int32) (_ []T, gaps bool) {
 }
 
 func (v *Vector) gatherData(from *Vector, rows []int32) (gaps bool) {
-	offsets, starts, end := slices.Grow(v.Offsets, len(rows)), from.Offsets, len(v.Data)
+	offsets, starts, end := roomFor(v.Offsets, len(rows)), from.Offsets, len(v.Data)
 	ends := offsets[len(offsets):][:len(rows)]
 	for i, row := range rows {
 		if row >= 0 {
@@ -161,7 +170,7 @@ func (v *Vector) gatherData(from *Vector, rows []int32) (gaps bool) {
 	// A short value moves as one block, whose excess the next overwrites.
 	const block = 16
 	at, source := len(v.Data), from.Data
-	data := slices.Grow(v.Data, end-at+block)[:end+block]
+	data := roomFor(v.Data, end-at+block)[:end+block]
 	for i, row := range rows {
 		if row < 0 {
 			gaps = true

@@ -33,7 +33,7 @@ func (t *Table) Len() int { return t.keys.Len }
 func (t *Table) Keys() batch.Batch { return t.keys.Batch }
 
 // Size is about how many bytes the table holds, with its room to grow.
-func (t *Table) Size() int { return t.keys.Size()*5/4 + 8*len(t.slots) }
+func (t *Table) Size() int { return t.keys.Size()*3/2 + 8*len(t.slots) }
 
 // Insert returns the number of each row's key, adding those that are new.
 func (t *Table) Insert(l *Lookup, keys batch.Batch) []int32 {

@@ -110,11 +110,18 @@ type scatter struct {
 
 	parts        []*batch.Builder
 	rows         [][]int32
+	peaks        []int // the most that each builder has held, and so still has room for
 	held, memory int
 }
 
+// smallestPiece is the bytes below which a part waits for more, while memory lasts.
+const smallestPiece = 4 << 10
+
 func newScatter(types []rel.Type, keys []int, parts, memory int, put func(part int, b batch.Batch)) *scatter {
-	return &scatter{types: types, keys: keys, put: put, memory: memory, parts: make([]*batch.Builder, parts), rows: make([][]int32, parts)}
+	return &scatter{
+		types: types, keys: keys, put: put, memory: memory,
+		parts: make([]*batch.Builder, parts), rows: make([][]int32, parts), peaks: make([]int, parts),
+	}
 }
 
 func (s *scatter) add(b batch.Batch) {
@@ -134,14 +141,14 @@ func (s *scatter) add(b batch.Batch) {
 			s.parts[part] = batch.NewBuilder(s.types)
 		}
 		to := s.parts[part]
-		before := to.Size()
 		to.AddRows(b, rows)
-		s.rows[part], s.held = rows[:0], s.held+to.Size()-before
-		if to.Len >= batch.Rows*3/4 || to.Full() {
+		size := to.Size()
+		s.rows[part], s.held, s.peaks[part] = rows[:0], s.held+max(0, size-s.peaks[part]), max(size, s.peaks[part])
+		if to.Len >= batch.Rows*3/4 || size >= min(batch.Bytes, max(smallestPiece, s.memory/3/len(s.parts))) {
 			s.send(part)
 		}
 	}
-	// Builders keep their memory, which may be twice what they have in them.
+	// A builder may have room for twice what it has held.
 	if 2*s.held > s.memory {
 		s.flush()
 	}
@@ -150,7 +157,6 @@ func (s *scatter) add(b batch.Batch) {
 func (s *scatter) send(part int) {
 	to := s.parts[part]
 	s.put(part, to.Batch)
-	s.held -= to.Size()
 	to.Len = 0
 	for _, v := range to.Columns {
 		*v = batch.Vector{
@@ -167,4 +173,6 @@ func (s *scatter) flush() {
 		}
 	}
 	clear(s.parts)
+	clear(s.peaks)
+	s.held = 0
 }

@@ -112,32 +112,42 @@ func (s *groups) complete(keys batch.Batch, first int, give phase) batch.Batch {
 	return keys
 }
 
-// reduce groups rows ahead of a shuffle, for as long as that leaves fewer. It
-// never spills: a full table is passed on.
-func (g *grouping) reduce(w worker, source func(sink), emit sink) {
+// reducer groups rows for as long as that leaves fewer. It never spills: a full
+// table is passed on.
+type reducer struct {
+	*groups
+	emit        sink
+	taken, skip int  // rows in the table, and that are yet to pass it by
+	patient     bool // it keeps a table until that is full
+}
+
+func (r *reducer) add(b batch.Batch) {
 	const (
 		trial = 128 << 10  // rows, after which a table must have shown its worth
-		pause = 16 * trial // rows that pass ungrouped before the next trial
+		pause = 16 * trial // the most that pass ungrouped before the next trial
 	)
-	s, taken, skip := g.start(w), 0, 0
-	source(func(b batch.Batch) {
-		if skip > 0 {
-			skip -= b.Len
-			emit(s.ungrouped(b))
-			return
+	if r.skip > 0 {
+		r.skip -= b.Len
+		r.emit(r.ungrouped(b))
+		return
+	}
+	r.groups.add(b)
+	r.taken += b.Len
+	full, futile := r.size() > r.memory()*3/4, r.table.Len() > r.taken*3/4
+	if r.table.Len() > 1 && (full || futile && r.taken >= trial && !r.patient) {
+		if futile {
+			r.skip = min(pause, 16*r.taken)
 		}
-		s.add(b)
-		taken += b.Len
-		full, futile := s.size() > w.memory()*3/4, s.table.Len() > taken*3/4 && len(g.keys) > 0
-		if full || futile && taken >= trial {
-			if futile {
-				skip = min(pause, 16*taken)
-			}
-			s.drain(partialStates, emit)
-			taken = 0
-		}
-	})
-	s.drain(partialStates, emit)
+		r.drain(partialStates, r.emit)
+		r.taken = 0
+	}
+}
+
+// reduce groups rows ahead of a shuffle.
+func (g *grouping) reduce(w worker, source func(sink), emit sink) {
+	r := &reducer{groups: g.start(w), emit: emit}
+	source(r.add)
+	r.drain(partialStates, emit)
 }
 
 // ungrouped makes each row a group of its own. There must be no others.
@@ -154,21 +164,18 @@ func (s *groups) ungrouped(b batch.Batch) batch.Batch {
 // finish gives each key once. Whenever the table is full its states are spilled,
 // and each part of the spill is then finished by itself.
 func (g *grouping) finish(w worker, source func(sink), depth int, emit sink) {
-	s := g.start(w)
 	var spilled *spill
-	source(func(b batch.Batch) {
-		if s.add(b); s.size() > w.memory()*3/4 && s.table.Len() > 1 {
-			if spilled == nil {
-				spilled = newSpill(w, batch.Types(g.states), leading(len(g.keys)), depth)
-			}
-			s.drain(partialStates, spilled.add)
+	r := &reducer{groups: g.start(w), patient: true, emit: func(b batch.Batch) {
+		if spilled == nil {
+			spilled = newSpill(w, batch.Types(g.states), leading(len(g.keys)), depth)
 		}
-	})
-	if spilled == nil {
-		s.drain(g.give, emit)
+		spilled.add(b)
+	}}
+	if source(r.add); spilled == nil {
+		r.drain(g.give, emit)
 		return
 	}
-	s.drain(partialStates, spilled.add)
+	r.drain(partialStates, spilled.add)
 	spilled.flush()
 	next := &grouping{keys: leading(len(g.keys)), measures: merging(g.measures), states: g.states, give: g.give}
 	for _, m := range g.measures {
