@@ -68,6 +68,9 @@ func TestSQLReadsAsItIsTold(t *testing.T) {
 		"--read", "Export.no-header", "--read", "Export.decimal-mark=,", "--read", "Export.null-text=-", "--schema", "Export=code text, size float8",
 		"--format", "csv", "select * from export order by code").prints("code,size\n007,1.5\n008,\n")
 
+	u.write("days.csv", "day\n31/01/2024\n")
+	u.sql("--table", "t=days.csv", "select * from t").exits(0, "gamelan sql: warning: ", "--read NAME.date-layout")
+
 	u.write("bad.csv", "n\n1\nx\n2\n")
 	bad := []string{"--table", "t=bad.csv", "--schema", "t=n int", "--format", "csv", "select sum(n) from t"}
 	u.sql(bad...).exits(1, "bad.csv:3", `"x"`)

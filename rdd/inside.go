@@ -9,8 +9,8 @@ func init() {
 	inside.RunOf = func(c any) inside.Run { return c.(*Context).inside() }
 	inside.TaskOf = func(t any) *graph.Task { return t.(*Task).task }
 	inside.NewTask = func(t *graph.Task, partition int) any { return &Task{t, partition} }
-	inside.FromCommandLine = func(program string, args any, commandLine []string) (any, error) {
-		return fromCommandLine(program, args, commandLine)
+	inside.FromCommandLine = func(program string, args any, commandLine []string, complain func(string)) (any, error) {
+		return fromCommandLine(program, args, commandLine, complain)
 	}
 	inside.Misuse = misuse
 	inside.Parts = func(dataset any) (c, node any) { return dataset.(interface{ parts() (c, node any) }).parts() }

@@ -22,13 +22,14 @@ const (
 // status 1 if the job fails and 2 if the flags are wrong. Ctrl-C stops the job.
 func Main[A, R any](job *Job[A, R]) {
 	Init()
+	complain := func(message string) { fmt.Fprintf(os.Stderr, "%s: %s\n", job.name, message) }
 	exit := func(status int, err error) {
-		complain(job.name, err.Error())
+		complain(err.Error())
 		os.Exit(status)
 	}
 
 	var args A
-	opts, err := fromCommandLine(job.name, &args, os.Args[1:])
+	opts, err := fromCommandLine(job.name, &args, os.Args[1:], complain)
 	if err != nil {
 		exit(exitUsage, err)
 	}
@@ -58,17 +59,15 @@ func Main[A, R any](job *Job[A, R]) {
 	}
 }
 
-func complain(program, message string) { fmt.Fprintf(os.Stderr, "%s: %s\n", program, message) }
-
 // fromCommandLine fills in the struct that args points to, and readies a process
 // that runs one job with the options that it returns.
-func fromCommandLine(program string, args any, commandLine []string) ([]RunOption, error) {
+func fromCommandLine(program string, args any, commandLine []string, complain func(string)) ([]RunOption, error) {
 	flags, err := parseFlags(program, args, commandLine)
 	if err != nil {
 		return nil, fmt.Errorf("%w (see --help)", err)
 	}
 	tuneCollector(int64(flags.Memory))
 	return append(flags.options(), runOption(func(o *runOptions) {
-		o.warn = func(message string) { complain(program, "warning: "+message) }
+		o.warn = func(message string) { complain("warning: " + message) }
 	})), nil
 }

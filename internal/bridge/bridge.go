@@ -44,8 +44,9 @@ func Dataset[T any](c *rdd.Context, n *graph.Node[T]) (d rdd.Dataset[T]) {
 
 // FromCommandLine does what [rdd.Main] does before it runs a job: it fills in
 // the struct that args points to, and returns the engine's flags as options.
-func FromCommandLine(program string, args any, commandLine []string) ([]rdd.RunOption, error) {
-	opts, err := inside.FromCommandLine(program, args, commandLine)
+// The run's warnings go to complain.
+func FromCommandLine(program string, args any, commandLine []string, complain func(string)) ([]rdd.RunOption, error) {
+	opts, err := inside.FromCommandLine(program, args, commandLine, complain)
 	return opts.([]rdd.RunOption), err
 }
 

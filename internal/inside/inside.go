@@ -43,7 +43,7 @@ var (
 	TaskOf  func(t any) *graph.Task
 	NewTask func(t *graph.Task, partition int) any
 	// FromCommandLine returns a []rdd.RunOption.
-	FromCommandLine func(program string, args any, commandLine []string) (any, error)
+	FromCommandLine func(program string, args any, commandLine []string, complain func(string)) (any, error)
 	// Misuse returns an *rdd.Error.
 	Misuse func(err error) error
 	// Parts takes a *rdd.Dataset[T], and returns the addresses of its

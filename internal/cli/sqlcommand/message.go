@@ -22,17 +22,22 @@ var readFlags = map[string]string{
 	"Separator": "separator", "NoHeader": "no-header", "NullText": "null-text", "SkipLines": "skip-lines",
 	"Encoding": "encoding", "DecimalMark": "decimal-mark", "ThousandsMark": "thousands-mark", "DateLayout": "date-layout",
 	"NoQuotes": "no-quotes", "TrimSpace": "trim-space", "RecordLimit": "record-limit",
-	"MergeColumns": "merge-columns", "WithSchema": "schema", "WithTypes": "types",
+	"RecordSeparator": "record-separator", "MergeColumns": "merge-columns", "WithSchema": "schema", "WithTypes": "types",
 }
 
-// message spells an error for someone who wrote no Go.
-func message(err error, args []string) string {
+// message returns an error's text without its place in Go.
+func message(err error) string {
 	text := err.Error()
 	if e, ok := errors.AsType[*rdd.Error](err); ok && e.Stack == "" && text == e.Error() {
 		if text = goCall.ReplaceAllString(e.Message, ""); strings.HasPrefix(e.Site, "SQL ") {
 			text = strings.TrimPrefix(e.Site, "SQL ") + ": " + text
 		}
 	}
+	return text
+}
+
+// respell suits a message to a terminal, and to someone who typed args.
+func respell(text string, args []string) string {
 	text = goOption.ReplaceAllStringFunc(text, func(call string) string {
 		parts := goOption.FindStringSubmatch(call)
 		switch flag, value := readFlags[parts[1]], parts[2]; {

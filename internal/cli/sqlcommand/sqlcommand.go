@@ -90,12 +90,13 @@ func (f file) readOptions() (opts []rdd.ReadOption, _ error) {
 // Run runs the command with the arguments that follow its name, and returns its
 // exit status.
 func Run(args []string) int {
+	say := func(text string) { fmt.Fprintf(os.Stderr, "%s: %s\n", program, respell(text, args)) }
 	complain := func(status int, err error) int {
-		fmt.Fprintf(os.Stderr, "%s: %s\n", program, message(err, args))
+		say(message(err))
 		return status
 	}
 	var f flags
-	opts, err := bridge.FromCommandLine(program, &f, queryLast(args))
+	opts, err := bridge.FromCommandLine(program, &f, queryLast(args), say)
 	if err != nil {
 		return complain(exitUsage, err)
 	}
