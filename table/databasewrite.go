@@ -98,7 +98,9 @@ func fitTo(target *dialect.Table, plan rel.Node) (_ rel.Node, columns []dialect.
 			if i < 0 {
 				return nil, nil, fmt.Errorf("it has no column %q", c.Name)
 			}
-			column = target.Columns[i]
+			if !target.Columns[i].Untyped {
+				column = target.Columns[i]
+			}
 			if value, err = assigned(c, column); err != nil {
 				return nil, nil, err
 			}

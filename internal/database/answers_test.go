@@ -259,5 +259,5 @@ func TestValuesThatTheEngineLacks(t *testing.T) {
 
 	db = dbtest.New(t, dbtest.MySQL)
 	db.Exec(t, "SET sql_mode = ''; CREATE TABLE t (day date); INSERT INTO t VALUES ('0000-00-00')")
-	query(t, db.URL, "select * from d.t").wantError(t, `table "t", column "day"`)
+	query(t, db.URL, "select * from d.t").wantError(t, `table "t", column "day"`, "0000-00-00")
 }

@@ -114,7 +114,9 @@ func (c *collector) parse(v *batch.Vector, text []byte) (err error) {
 		v.Add(value)
 		return err
 	}
-	v.AddInt(n)
+	if v.AddInt(n); errors.Is(err, scalar.ErrRange) {
+		return fmt.Errorf("%.40q is %w for type %v", string(text), err, v.Type)
+	}
 	return err
 }
 

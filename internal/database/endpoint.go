@@ -67,7 +67,9 @@ func newEndpoint(address, dir string) (*endpoint, error) {
 	if u.User != nil {
 		shown.User = url.User(u.User.Username())
 	}
-	e.Name = shown.String()
+	if e.Name = shown.String(); strings.Contains(strings.ToLower(e.Name), "password=") {
+		return nil, errors.New(`the URL has "password=" outside its options, which start with "?"`)
+	}
 	password, _ := u.User.Password()
 	for name, value := range map[string]string{"user": password, "option": u.Query().Get("password")} {
 		// To blank one that is the user's name, or a letter, would give it away.

@@ -132,6 +132,8 @@ func TestBadURLsShowNoPassword(t *testing.T) {
 		{"oracle://me:" + p + "@host/shop", "no dialect is registered for oracle://"},
 		{"careless://me:" + p + "@host/shop", "no luck with careless://me:[secret]@host/shop"},
 		{"careless://host/shop?password=" + p, "no luck"},
+		{"careless://host/shop&password=" + p, "outside its options"},
+		{"careless://host/shop;Password=" + p, "outside its options"},
 		{"careless:me:" + p + "@host/shop", "percent-encode"},
 		{"careless://me:" + p + "/x@host/shop", "percent-encode"},
 		{"careless://me:1/" + p + "@host/shop", "percent-encode"},

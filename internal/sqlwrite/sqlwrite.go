@@ -203,11 +203,14 @@ func (w *writer) upsert(ctx context.Context) error {
 	if err := w.session.Insert(ctx, rows+" ("+names+")", w.Write); err != nil {
 		return err
 	}
-	repeated, err := w.session.Count(ctx, "SELECT COUNT(*) FROM (SELECT 1 AS one FROM "+rows+" GROUP BY "+w.list("%s", ", ", w.Key)+" HAVING COUNT(*) > 1) AS k")
+	// The union gives the keys the table's collations, which SQLite's copy has lost.
+	key := w.list("%s", ", ", w.Key)
+	keys := "(SELECT " + key + " FROM " + w.table + " WHERE 1 = 0 UNION ALL SELECT " + key + " FROM " + rows + ") AS u"
+	repeated, err := w.session.Count(ctx, "SELECT COUNT(*) FROM (SELECT 1 AS one FROM "+keys+" GROUP BY "+key+" HAVING COUNT(*) > 1) AS k")
 	if err != nil {
 		return err
 	} else if repeated > 0 {
-		return fmt.Errorf("the rows are not unique in the key (%s): %d of its values are repeated", w.list("%s", ", ", w.Key), repeated)
+		return fmt.Errorf("the rows are not unique in the key (%s): %d of its values are repeated", key, repeated)
 	}
 
 	var statements []string

@@ -121,7 +121,7 @@ const (
 type Write struct {
 	Schema, Name string
 	Mode         Mode
-	Columns      []Column // as Describe gave them; of a new table, their names and types
+	Columns      []Column // as Describe gave them; if new or Untyped, their names and the rows' types
 	Key          []int    // of an Upsert: no row has a NULL in them, and two that are equal are an error
 
 	// Rows may be ranged over more than once. It reuses the slice that it yields.

@@ -113,8 +113,9 @@ type Column struct {
 	Native string // the type as the database names it
 	Note   string // for the dialect's own use
 
-	Opaque bool // the database can return its values, but not compute with them
-	Long   bool // see [Expr]
+	Opaque  bool // the database can return its values, but not compute with them
+	Long    bool // see [Expr]
+	Untyped bool // it takes values of any type, so a write casts none to Type
 
 	// Estimates: how many values differ, the share that is NULL, and the bytes of one.
 	Distinct, NullShare, Width float64

@@ -43,7 +43,8 @@ SELECT a.attname, format_type(a.atttypid, a.atttypmod), b.type, b.modifier,
 	a.attnotnull AND (c.relkind = 'p' OR c.relkind = 'r' AND NOT c.relhassubclass),
 	t.typtype = 'e' OR t.typname IN ('uuid', 'json', 'jsonb', 'name', 'citext'), a.attcollation NOT IN (0, 100),
 	coalesce(s.n_distinct, (SELECT -1 FROM pg_catalog.pg_index WHERE indrelid = $1 AND indisunique AND indkey::text = a.attnum::text LIMIT 1)),
-	s.null_frac, s.avg_width
+	s.null_frac, s.avg_width,
+	c.relkind = 'v' AND (t.typname = 'citext' OR a.attcollation IN (SELECT oid FROM pg_catalog.pg_collation WHERE NOT collisdeterministic))
 FROM base b JOIN pg_catalog.pg_type t ON t.oid = b.type AND t.typtype <> 'd'
 JOIN pg_catalog.pg_attribute a ON a.attrelid = $1 AND a.attnum = b.attnum JOIN pg_catalog.pg_class c ON c.oid = $1
 LEFT JOIN pg_catalog.pg_stats s ON s.schemaname = $2 AND s.tablename = $3 AND s.attname = a.attname AND s.inherited = c.relhassubclass
@@ -86,7 +87,8 @@ func (c *conn) Describe(ctx context.Context, schema, name string) (*dialect.Tabl
 			column.Distinct *= -t.Rows
 		}
 		// Text in another encoding has other bytes, and so another order and length.
-		column.Opaque = column.Type.Kind.Textual() && c.pg.ParameterStatus("server_encoding") != "UTF8"
+		// And the planner would move a test of bytes below a view's case-blind grouping.
+		column.Opaque = column.Type.Kind.Textual() && c.pg.ParameterStatus("server_encoding") != "UTF8" || row[10] == "t"
 		t.Columns = append(t.Columns, column)
 	}
 	return t, err

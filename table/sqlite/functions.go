@@ -81,6 +81,9 @@ func read(stored driver.Value, kind rel.Kind) (driver.Value, error) {
 			return rounded, nil
 		}
 	case string:
+		if kind == rel.Timestamp {
+			kind = rel.TimestampTZ // An offset counts, as in SQLite's own functions.
+		}
 		if kind != rel.Float32 {
 			value, err := scalar.Parse(v, kind.Type())
 			return value.Int, err

@@ -37,6 +37,10 @@ func (sqlite) Column(t *dialect.Table, c *dialect.Column, ref string) string {
 		return "(" + ref + " COLLATE BINARY)"
 	case dialect.Char:
 		return "rtrim(" + ref + ", ' ')"
+	case dialect.Float64:
+		if c.Untyped { // A plain CAST would make a number of any text.
+			return "iif(typeof(" + ref + ") = 'integer', CAST(" + ref + " AS REAL), " + ref + ")"
+		}
 	}
 	return ref
 }

@@ -27,9 +27,11 @@ func qualified(t *dialect.Table) string {
 
 func (c *conn) Describe(ctx context.Context, schema, name string) (*dialect.Table, error) {
 	t := &dialect.Table{}
-	var isTable, strict, utf8 bool
-	err := c.session.QueryRowContext(ctx, `SELECT schema, name, type = 'table', strict, (SELECT encoding = 'UTF-8' FROM pragma_encoding)
-		FROM pragma_table_list WHERE schema = lower(?) AND name = ? COLLATE NOCASE`, cmp.Or(schema, "main"), name).Scan(&t.Schema, &t.Name, &isTable, &strict, &utf8)
+	var isTable, strict, utf8, blindDistinct bool
+	err := c.session.QueryRowContext(ctx, `SELECT schema, name, type = 'table', strict, (SELECT encoding = 'UTF-8' FROM pragma_encoding),
+		type = 'view' AND (SELECT max(sql LIKE '%collate%') AND max(type = 'view' AND sql LIKE '%distinct%') FROM sqlite_schema)
+		FROM pragma_table_list WHERE schema = lower(?) AND name = ? COLLATE NOCASE`, cmp.Or(schema, "main"), name).
+		Scan(&t.Schema, &t.Name, &isTable, &strict, &utf8, &blindDistinct)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, dialect.ErrNoTable
 	} else if err != nil {
@@ -66,10 +68,56 @@ func (c *conn) Describe(ctx context.Context, schema, name string) (*dialect.Tabl
 		}
 		column.NotNull = isTable && column.NotNull || rowID
 		// UTF-16 has another order and other lengths, and a stored decimal is not a sum's text.
-		column.Opaque = !utf8 && column.Type.Kind.Textual() || column.Type == total
+		// SQLite would move a test of bytes below a view's case-blind DISTINCT.
+		column.Opaque = (!utf8 || blindDistinct) && column.Type.Kind.Textual() || column.Type == total
+		// BLOB is also what a view calls a column of no one type.
+		column.Untyped = column.Native == "" || strings.EqualFold(column.Native, "ANY") || !isTable && column.Native == "BLOB"
 		t.Columns = append(t.Columns, column)
 	}
-	return t, fault(rows.Err())
+	if err := rows.Err(); err != nil {
+		return nil, fault(err)
+	}
+	return t, c.infer(ctx, t, isTable, !utf8 || blindDistinct)
+}
+
+// infer gives the untyped columns the types of their values. Most computed columns
+// of views have none, and as text their numbers would put 9 after 10.
+func (c *conn) infer(ctx context.Context, t *dialect.Table, isTable, opaqueText bool) error {
+	const viewSample = " LIMIT 1000"
+	widening := []dialect.Kind{dialect.Int64, dialect.Float64, dialect.Text, dialect.Bytes}
+	var columns []*dialect.Column
+	var names, ranks []string
+	for i := range t.Columns {
+		if column := &t.Columns[i]; column.Untyped {
+			name := sqlite{}.Quote(column.Name)
+			columns, names = append(columns, column), append(names, name)
+			ranks = append(ranks, "max(CASE typeof("+name+") WHEN 'integer' THEN 0 WHEN 'real' THEN 1 WHEN 'text' THEN 2 WHEN 'blob' THEN 3 END)")
+		}
+	}
+	if len(columns) == 0 {
+		return nil
+	}
+	from := "SELECT " + strings.Join(names, ", ") + " FROM " + qualified(t)
+	if !isTable {
+		from += viewSample
+	}
+	widest, targets := make([]sql.NullInt64, len(columns)), make([]any, len(columns))
+	for i := range widest {
+		targets[i] = &widest[i]
+	}
+	if err := c.session.QueryRowContext(ctx, "SELECT "+strings.Join(ranks, ", ")+" FROM ("+from+")").Scan(targets...); err != nil {
+		return fault(err)
+	}
+	for i, column := range columns {
+		if !widest[i].Valid {
+			continue
+		}
+		kind := widening[widest[i].Int64]
+		if column.Type.Kind, column.Opaque = kind, opaqueText && kind == dialect.Text; kind.Integer() || kind.Float() {
+			column.Note = ""
+		}
+	}
+	return nil
 }
 
 // kinds holds the declared types that say more than their affinity does.
