@@ -20,7 +20,7 @@ const module = "github.com/gamelan-dataflow/gamelan/"
 var layers = [][]string{
 	{"stream"},
 	{"table"},
-	{"internal/pushdown", "internal/relops", "internal/tablefile"},
+	{"internal/relops", "internal/tablefile"},
 	{"rdd"},
 	{"internal/driver"},
 	{"internal/executor"},
@@ -48,7 +48,7 @@ var bans = []struct {
 		"a job links no Raft, gossip, SQL parser, database driver or Arrow",
 	},
 	{
-		[]string{"table", "table/dialect"},
+		[]string{"table", "table/dialect", "internal/pushdown", "internal/database"},
 		[]string{"github.com/hashicorp", "go.etcd.io/bbolt", "modernc.org/sqlite", "github.com/jackc/pgx", "github.com/go-sql-driver/mysql"},
 		"a job links only the databases that it imports",
 	},
