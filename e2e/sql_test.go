@@ -48,7 +48,7 @@ func TestSQLPrintsAndWrites(t *testing.T) {
 		u.write("query.sql", "\ufeffselect item, price from orders where id = $1 or item = $2;\n")
 		u.sql("--format", "jsonl", "--file", "query.sql", "--param", "2", "--param", "a,b").prints(`{"item":null,"price":10.00}` + "\n")
 
-		for out, extension := range map[string]string{"a": ".csv", "b.tsv.gz": ".tsv.gz", "c.jsonl": ".jsonl", "d.parquet": ".parquet"} {
+		for out, extension := range map[string]string{"a": ".csv", "b.tsv.gz": ".tsv.gz", "c.ndjson": ".jsonl", "d.parquet": ".parquet"} {
 			u.sql("--out", out, all).prints("")
 			if files := names(u.path(out)); !slices.Contains(files, "_SUCCESS") || !strings.HasSuffix(files[len(files)-1], extension) {
 				t.Errorf("%s holds %v", out, files)

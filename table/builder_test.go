@@ -301,6 +301,8 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		wrong(p.Agg(table.Sum(table.Sum(col("id")))), "outside any other")
 		wrong(p.Join(q, col("id").Eq(1)), `2 columns are named "id"`)
 		wrong(p.Join(q, table.Using("name")), "on the right")
+		wrong(p.As("a").RightJoin(q.As("b"), table.Using("id")).Filter(col("a.id").IsNull()), `no column "a.id", only "b.id"`)
+		wrong(p.As("a").FullJoin(q.As("b"), table.Using("id")).Filter(col("a.id").IsNull()), `no column "a.id", only "id"`)
 		wrong(p.Join(other, table.Using("id")), "another run")
 		wrong(p.Union(q), "6 columns and the other 2")
 		wrong(q.Union(q.Select(col("kind"), col("id"))), "bigint and text")

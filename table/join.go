@@ -10,7 +10,8 @@ import (
 )
 
 // Using is the condition of a join on equal values in columns that both tables
-// have. The result has each of those columns once, before the others.
+// have. The result has each of those columns once, before the others. To tell
+// which side a row lacks, join on Eq, which keeps both.
 func Using(names ...string) Expr {
 	if len(names) == 0 {
 		return failed(errors.New("there is no column in Using"))
@@ -67,7 +68,13 @@ func (t Table) join(other Table, on Expr, kind rel.JoinKind, turned bool) Table 
 		var merged []output
 		rest := s.all()
 		for _, pair := range shared {
+			// An alias stays only with the side whose values the column has.
 			o := rest[pair[0]]
+			if kind == rel.Full {
+				o.alias = ""
+			} else if turned {
+				o.alias = rest[pair[1]].alias
+			}
 			if o.expr, err = mergeColumns(s.columns[pair[0]], s.columns[pair[1]], kind, turned); err != nil {
 				return nil, nil, err
 			}

@@ -125,6 +125,8 @@ func (r *request) setFormat(given table.Format) error {
 		return errors.New("--out writes csv, tsv, jsonl or parquet; the format table is only printed")
 	case given == "" && slices.Contains(fileFormats, implied):
 		r.Format = implied
+	case given == "" && (implied == "json" || implied == "ndjson"):
+		r.Format = table.JSONLines
 	}
 	return nil
 }
