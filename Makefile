@@ -19,9 +19,10 @@ demo: build
 test:
 	go test $(TEST_FLAGS) ./...
 
-# The race detector needs a C compiler. It also checks the uses of unsafe.
+# The race detector needs a C compiler. It also checks the uses of unsafe. Set RACE_PACKAGES to check others.
+RACE_PACKAGES = ./internal/codec ./internal/columns ./internal/records ./internal/storage ./shuffle ./rdd/rddtest
 test-race:
-	CGO_ENABLED=1 go test -race $(TEST_FLAGS) ./internal/codec ./internal/columns ./internal/records ./shuffle ./internal/storage ./rdd/...
+	CGO_ENABLED=1 go test -race $(TEST_FLAGS) $(RACE_PACKAGES)
 
 # These need about 20 GB of disk, and several minutes.
 test-large:

@@ -153,7 +153,7 @@ func TestAFileOfAnotherVersionIsRefused(t *testing.T) {
 // The lengths include zero and the end of each frame.
 func TestAFileCutAnywhereIsDetected(t *testing.T) {
 	s, file, ends := smallFile(t, S2)
-	for n := range len(file) {
+	for n := range file {
 		wantDamaged(t, s, file[:n], n < ends[2], fmt.Sprint("cut to ", n))
 		other := NewStore(filepath.Join(s.dir, "other"), nil)
 		if err := other.Import(testBlock, bytes.NewReader(file[:n])); !errors.Is(err, ErrDamaged) || len(filesUnder(other.dir)) > 0 {

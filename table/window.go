@@ -19,7 +19,7 @@ type Window struct {
 // row to the last that is ordered alike with the current one.
 type Frame struct{ frame rel.Frame }
 
-// Unbounded, or its negative, is the end or the start of a partition in [Rows].
+// Unbounded is the end of a partition in [Rows], and its negative the start.
 const Unbounded = 1 << 62
 
 // Rows is the frame between two offsets from the current row, both included.

@@ -169,7 +169,7 @@ type Frame struct {
 	From, To int64
 }
 
-// Unbounded, or its negative, is the end or the start of a partition.
+// Unbounded is the end of a partition, and its negative the start.
 const Unbounded = 1 << 62
 
 // WindowAgg is a function over a frame.

@@ -29,7 +29,7 @@ func parse(t *testing.T, text string, typ rel.Type) rel.Value {
 
 func TestSpelling(t *testing.T) {
 	for typ, cases := range map[rel.Type]map[string]string{
-		rel.Bool.Type():        {" YES ": "t", "of": "f"},
+		rel.Bool.Type():        {" YES ": "t", "of": "f"}, //nolint:gocritic // the spaces are what is tested
 		rel.Int64.Type():       {"+007": "7", "-9223372036854775808": "-9223372036854775808"},
 		rel.Float32.Type():     {"100000": "100000", "1000000": "1e+06", "0.1": "0.1", "1e-4": "0.0001"},
 		rel.Float64.Type():     {"1e14": "100000000000000", "1e15": "1e+15", "1e-5": "1e-05", "1e23": "9.999999999999999e+22", "-0": "-0", "-inf": "-Infinity"},

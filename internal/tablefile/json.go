@@ -2,6 +2,7 @@ package tablefile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -103,19 +104,13 @@ func (s *Source) sampleJSON(text *records.Text, m *sample) error {
 	}
 	var o objects
 	var firstFlaw *records.Flaw
-	note := func(f records.Flaw) error {
-		if firstFlaw == nil {
-			firstFlaw = &f
-		}
-		return nil
-	}
 	err = lines.Each(func(line string) {
 		if strings.TrimSpace(line) == "" {
 			return
 		}
 		members, _, err := o.cut(line)
 		if err != nil {
-			_ = note(records.Flaw{Offset: lines.Offset(), Err: err})
+			firstFlaw = cmp.Or(firstFlaw, &records.Flaw{Offset: lines.Offset(), Err: err})
 		}
 		for _, member := range members {
 			if _, ok := m.index[member.name]; !ok && s.whole && find(namesIn(s.given), member.name) < 0 {
@@ -132,7 +127,10 @@ func (s *Source) sampleJSON(text *records.Text, m *sample) error {
 		if !m.count(line) {
 			lines.Fail(errSampled)
 		}
-	}, note)
+	}, func(f records.Flaw) error {
+		firstFlaw = cmp.Or(firstFlaw, &f)
+		return nil
+	})
 	switch {
 	case err != nil && !errors.Is(err, errSampled):
 		return err

@@ -39,9 +39,9 @@ var (
 	localJob  = rdd.Define("local", func(c *rdd.Context, _ rdd.None) (rdd.None, error) { return rdd.None{}, localBody(c) })
 )
 
-func locally(t testing.TB, body func(*rdd.Context) error, opts ...rdd.RunOption) error {
+func locally(t testing.TB, body func(*rdd.Context) error) error {
 	localBody = body
-	_, err := localJob.Run(t.Context(), rdd.None{}, append(opts, rdd.Platform("local"))...)
+	_, err := localJob.Run(t.Context(), rdd.None{}, rdd.Platform("local"))
 	return err
 }
 

@@ -250,12 +250,12 @@ func (p *parser) explain(text string, err error) error {
 		advice = ` (for other spellings than 2024-01-31 use rdd.DateLayout, such as "02/01/2006" for day first or "01/02/2006" for month first)`
 	}
 	if p.Given {
-		return fmt.Errorf("%s %s as %v%s", columns.Quote(text), reason, p.Type, advice)
+		return fmt.Errorf("%s %w as %v%s", columns.Quote(text), reason, p.Type, advice)
 	}
 	// Suggest a type that takes both this value and the others.
 	g := newGuess(p.style)
 	g.startFrom(p.Type.Kind)
 	g.see(text)
-	return fmt.Errorf("%s %s as %v, the type inferred from the first rows%s (give the column the type %v with table.WithTypes)",
+	return fmt.Errorf("%s %w as %v, the type inferred from the first rows%s (give the column the type %v with table.WithTypes)",
 		columns.Quote(text), reason, p.Type, advice, g.best())
 }

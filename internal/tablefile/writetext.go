@@ -109,13 +109,13 @@ func newJSONWriter(out *bufio.Writer, fields []rel.Field) (Writer, error) {
 
 func (w *jsonWriter) Write(b batch.Batch) (err error) {
 	for row := range b.Len {
-		line := append(w.line[:0], '{')
+		w.line = append(w.line[:0], '{')
 		for i, v := range b.Columns {
-			if line, err = w.append(append(line, w.prefixes[i]...), v, row); err != nil {
+			if w.line, err = w.append(append(w.line, w.prefixes[i]...), v, row); err != nil {
 				return fmt.Errorf("column %q has text that is not UTF-8, which JSON cannot hold", w.fields[i].Name)
 			}
 		}
-		w.line = append(line, '}', '\n')
+		w.line = append(w.line, '}', '\n')
 		if _, err := w.out.Write(w.line); err != nil {
 			return err
 		}
@@ -136,7 +136,7 @@ func (w *jsonWriter) append(dst []byte, v *batch.Vector, row int) ([]byte, error
 	if w.cell = spell(w.cell[:0], v, row); kind == rel.Timestamp || kind == rel.TimestampTZ {
 		w.cell[bytes.IndexByte(w.cell, ' ')] = 'T'
 		if before, era, zoned := bytes.Cut(w.cell, []byte("+00")); zoned {
-			w.cell = append(before, "+00:00"+string(era)...)
+			w.cell = append(w.cell[:len(before)], "+00:00"+string(era)...)
 		}
 	}
 	return jsontext.AppendQuote(dst, w.cell)

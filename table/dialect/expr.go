@@ -126,7 +126,7 @@ func (a Aggregate) Apply(name string) string {
 // and comparing, grouping and ordering integers.
 type Standard struct{}
 
-func (Standard) standard() {}
+func (Standard) standard() {} //nolint:unused // it makes every dialect embed Standard
 
 // Traits implements [Dialect].
 func (Standard) Traits() Traits { return Traits{} }
