@@ -81,6 +81,7 @@ func TestSQLMistakes(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, nil)
 	u.write("orders.csv", ordersCSV)
+	u.write("gaps.txt", "id,n\n1,10\n2,NA\n3,9\n")
 	const url = "postgres://me:hunter2@127.0.0.1:1/shop"
 	for _, c := range []struct {
 		status int
@@ -108,6 +109,8 @@ func TestSQLMistakes(t *testing.T) {
 		{1, `"price"`, []string{"select prise from t", "--table", "t=orders.csv"}},
 		{1, `there is no table "order", only orders`, []string{`select * from "order"`, "--table", "orders=orders.csv"}},
 		{1, "gamelan sql: none.csv does not exist", []string{"select * from t", "--table", "t=none.csv"}},
+		{1, "as with --read NAME.format=csv", []string{"select * from t", "--table", "t=gaps.txt"}},
+		{1, `use --read NAME.null-text="NA"`, []string{"select sum(n) from t", "--table", "t=gaps.txt", "--read", "t.format=csv"}},
 		{1, "none.db", []string{"select * from d.t", "--db", "d=sqlite:none.db"}},
 		{1, "division by zero", []string{"select 1 / (id - 2) from t", "--table", "t=orders.csv"}},
 	} {

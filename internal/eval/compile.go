@@ -123,6 +123,12 @@ func kernelFor(f rel.Func, classes string, args []node) (kernel, error) {
 		build, setting = dateTrunc, args[0]
 	case f == rel.ToChar && classes == "st":
 		build, setting = func(template string) (kernel, error) { return toChar(template), nil }, args[1]
+	case f == rel.ToDate && classes == "tt":
+		build, setting = toDate, args[1]
+	case f == rel.FirstMatch && classes == "tt":
+		build, setting = firstMatch, args[1]
+	case f == rel.ReplaceMatches && classes == "ttti":
+		build, setting = replaceMatches, args[1]
 	default:
 		return kernels[f][classes], nil
 	}

@@ -49,6 +49,8 @@ var kernels = map[rel.Func]map[string]kernel{
 	rel.OctetLength: {"t": octetLength, "y": octetLength},
 	rel.Lower:       {"t": ofText(appendLower)},
 	rel.Upper:       {"t": ofText(appendUpper)},
+	rel.InitCap:     {"t": ofText(appendCapitalized)},
+	rel.Translate:   {"ttt": translate},
 	rel.Substring:   {"ti": substring, "tii": substring},
 	rel.LeftText:    {"ti": left},
 	rel.RightText:   {"ti": right},

@@ -18,9 +18,17 @@ var (
 	escapesOutside = map[rune]string{'s': `[[:space:]]`, 'S': `[^[:space:]]`, 'A': `\A`, 'Z': `\z`, 'y': `\b`, 'Y': `\B`}
 )
 
-// compileRegexp translates one of PostgreSQL's regular expressions to Go's,
-// which match in linear time. What they lack, or would read otherwise, is refused.
 func compileRegexp(pattern string) (matcher, error) {
+	compiled, err := regexpOf(pattern)
+	if err != nil {
+		return nil, err
+	}
+	return compiled.MatchString, nil
+}
+
+// regexpOf translates one of PostgreSQL's regular expressions to Go's,
+// which match in linear time. What they lack, or would read otherwise, is refused.
+func regexpOf(pattern string) (*regexp.Regexp, error) {
 	translated, unsupported := translateRegexp(pattern)
 	if unsupported != "" {
 		return nil, fmt.Errorf("regular expression %q: %s is not supported", pattern, unsupported)
@@ -29,7 +37,7 @@ func compileRegexp(pattern string) (matcher, error) {
 	if err != nil {
 		return nil, fmt.Errorf("invalid regular expression %q: %w", pattern, err)
 	}
-	return compiled.MatchString, nil
+	return compiled, nil
 }
 
 func translateRegexp(pattern string) (translated, unsupported string) {

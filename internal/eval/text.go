@@ -53,6 +53,34 @@ func appendCased(dst []byte, s string, first byte) []byte {
 	return dst
 }
 
+// appendCapitalized takes a word to be a run of ASCII letters and digits.
+func appendCapitalized(dst []byte, s string) []byte {
+	dst = appendLower(dst, s)
+	added, inWord := dst[len(dst)-len(s):], false
+	for i, c := range added {
+		if !inWord && c-'a' < 26 {
+			added[i] = c - 'a' + 'A'
+		}
+		inWord = c-'a' < 26 || c-'0' < 10
+	}
+	return dst
+}
+
+func translate(out *batch.Vector, args []operand) error {
+	return fillText(out, func(dst []byte, i int) ([]byte, error) {
+		from, to := args[1].text(i), args[2].text(i)
+		for _, r := range args[0].text(i) {
+			if at := strings.IndexRune(from, r); at < 0 {
+				dst = utf8.AppendRune(dst, r)
+			} else {
+				rest := to[skip(to, characters(from[:at])):]
+				dst = append(dst, rest[:skip(rest, 1)]...)
+			}
+		}
+		return dst, nil
+	})
+}
+
 func appendReversed(dst []byte, s string) []byte {
 	for s != "" {
 		last := skipBack(s, 1)

@@ -91,6 +91,11 @@ const (
 	Reverse     Func = "reverse"
 	Repeat      Func = "repeat"
 	MD5         Func = "md5"
+	InitCap     Func = "initcap"
+	Translate   Func = "translate"
+
+	FirstMatch     Func = "first match"     // text, a constant regular expression; its first group, or NULL without a match
+	ReplaceMatches Func = "replace matches" // text, a constant regular expression, a replacement, and 1, or -1 for all
 )
 
 // Dates and times.
@@ -100,6 +105,7 @@ const (
 	MakeDate    Func = "make_date"
 	ToTimestamp Func = "to_timestamp" // seconds since 1970, as a Float64
 	ToChar      Func = "to_char"      // a timestamp, and a constant template
+	ToDate      Func = "to_date"      // text, and a constant template
 )
 
 // AggFunc names an aggregate or a window function.

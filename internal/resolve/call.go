@@ -62,7 +62,16 @@ func Names() []string {
 
 func isOperator(name string) bool { return strings.Trim(name, "+-*/<>=~!@#%^&|`?") == "" }
 
-func noMatch(name string, args []rel.Expr) error {
+// MismatchError is a call whose function takes no such arguments.
+type MismatchError struct {
+	Name string
+	Args []rel.Expr
+}
+
+func noMatch(name string, args []rel.Expr) error { return &MismatchError{name, args} }
+
+func (e *MismatchError) Error() string {
+	name, args := e.Name, e.Args
 	types := make([]string, len(args))
 	for i, arg := range args {
 		types[i] = kind(arg).String()
@@ -70,11 +79,11 @@ func noMatch(name string, args []rel.Expr) error {
 	infix := isOperator(name) || strings.HasSuffix(name, "like") || strings.HasSuffix(name, " from")
 	switch {
 	case infix && len(args) == 1:
-		return fmt.Errorf("operator does not exist: %s %s", name, types[0])
+		return fmt.Sprintf("operator does not exist: %s %s", name, types[0])
 	case infix && len(args) == 2:
-		return fmt.Errorf("operator does not exist: %s %s %s; a cast may be needed", types[0], name, types[1])
+		return fmt.Sprintf("operator does not exist: %s %s %s; a cast may be needed", types[0], name, types[1])
 	}
-	return fmt.Errorf("function %s(%s) does not exist", name, strings.Join(types, ", "))
+	return fmt.Sprintf("function %s(%s) does not exist", name, strings.Join(types, ", "))
 }
 
 func kind(e rel.Expr) rel.Kind { return e.ResultType().Kind }

@@ -125,8 +125,17 @@ func whole(f rel.Func) rule {
 	}
 }
 
+// toPlaces also takes a float, which PostgreSQL's does not: stddev, sqrt and their
+// kin give one here where they give a decimal there.
 func toPlaces(f rel.Func) rule {
 	return func(args []rel.Expr) (rel.Expr, error) {
+		if len(args) == 2 && kind(args[0]).Float() {
+			exact, err := Cast(args[0], rel.Decimal.Type())
+			if err != nil {
+				return nil, err
+			}
+			args = []rel.Expr{exact, args[1]}
+		}
 		args, err := pass(args, rel.Decimal, rel.Int32)
 		if err != nil {
 			return nil, err

@@ -24,6 +24,8 @@ func textRules() map[string]rule {
 		"~*":        match("(?i)"),
 		"!~*":       negated(match("(?i)")),
 
+		"regexp_replace": withDefault(replaceMatches, 4, text("")),
+
 		"||":        either(form(rel.Append, str, str, str), form(rel.Append, rel.Bytes, rel.Bytes, rel.Bytes), appendAny),
 		"concat":    concat,
 		"concat_ws": concatWith,
@@ -35,8 +37,9 @@ func textRules() map[string]rule {
 
 		"lower":       form(rel.Lower, str, str),
 		"upper":       form(rel.Upper, str, str),
+		"initcap":     form(rel.InitCap, str, str),
 		"substr":      substring,
-		"substring":   notOfPattern(substring),
+		"substring":   orOfPattern(substring),
 		"left":        form(rel.LeftText, str, str, num),
 		"right":       form(rel.RightText, str, str, num),
 		"trim":        withDefault(form(rel.Trim, str, str, str), 2, text(" ")),
@@ -46,6 +49,7 @@ func textRules() map[string]rule {
 		"lpad":        withDefault(form(rel.PadLeft, str, str, num, str), 3, text(" ")),
 		"rpad":        withDefault(form(rel.PadRight, str, str, num, str), 3, text(" ")),
 		"replace":     form(rel.Replace, str, str, str, str),
+		"translate":   form(rel.Translate, str, str, str, str),
 		"strpos":      position,
 		"position":    position,
 		"starts_with": form(rel.StartsWith, rel.Bool, str, str),
@@ -75,14 +79,50 @@ func withPadding(r rule) rule {
 	}
 }
 
-// notOfPattern refuses what PostgreSQL takes for a search, not for a position.
-func notOfPattern(r rule) rule {
+// orOfPattern tells what PostgreSQL takes for a search from a position.
+func orOfPattern(r rule) rule {
 	return func(args []rel.Expr) (rel.Expr, error) {
-		if len(args) > 1 && !slices.ContainsFunc(args[1:], func(e rel.Expr) bool { return !implicit(kind(e), rel.Text) }) {
-			return nil, errors.New("substring with a pattern is not supported")
+		switch {
+		case len(args) < 2 || slices.ContainsFunc(args[1:], func(e rel.Expr) bool { return !implicit(kind(e), rel.Text) }):
+			return r(args)
+		case len(args) > 2:
+			return nil, errors.New("substring with a pattern and an escape is not supported")
 		}
-		return r(args)
+		return withConstant("the pattern of substring", form(rel.FirstMatch, rel.Text, rel.Text, rel.Text))(args)
 	}
+}
+
+// withConstant requires a rule's second argument to be constant text.
+func withConstant(what string, r rule) rule {
+	return func(args []rel.Expr) (rel.Expr, error) {
+		e, err := r(args)
+		if err != nil {
+			return nil, err
+		} else if _, ok := constantText(args[1]); !ok {
+			return nil, errors.New(what + " must be constant text")
+		}
+		return e, nil
+	}
+}
+
+func replaceMatches(args []rel.Expr) (rel.Expr, error) {
+	args, err := pass(args, rel.Text, rel.Text, rel.Text, rel.Text)
+	if err != nil {
+		return nil, err
+	}
+	pattern, fixed := constantText(args[1])
+	flags, ok := constantText(args[3])
+	if !fixed || !ok || strings.Trim(flags, "gi") != "" {
+		return nil, errors.New("the pattern and the flags of regexp_replace must be constant text, and the flags only g and i")
+	}
+	if strings.Contains(flags, "i") {
+		pattern = "(?i)" + strings.TrimPrefix(pattern, "(?i)")
+	}
+	most := integer(1)
+	if strings.Contains(flags, "g") {
+		most = integer(-1)
+	}
+	return call(rel.ReplaceMatches, rel.Text.Type(), args[0], text(pattern), args[2], most), nil
 }
 
 func like(f rel.Func) rule {

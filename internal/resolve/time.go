@@ -17,6 +17,7 @@ func timeRules() map[string]rule {
 		"make_date":    form(rel.MakeDate, rel.Date, rel.Int32, rel.Int32, rel.Int32),
 		"to_timestamp": form(rel.ToTimestamp, rel.TimestampTZ, rel.Float64),
 		"to_char":      toChar,
+		"to_date":      withConstant("the template of to_date", form(rel.ToDate, rel.Date, rel.Text, rel.Text)),
 		"date":         toDate,
 	}
 }

@@ -288,3 +288,18 @@ func TestNamesOfThreeParts(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatWouldDifferIsRefused(t *testing.T) {
+	for query, want := range map[string]string{
+		`select regexp_replace('abc', 'b*', 'x', 'g')`: "can match no characters",
+		`select substring('abc' from 'a.*?')`:          "not greedy",
+		`select to_date('2024-02-30', 'YYYY-MM-DD')`:   "is not a date of the form",
+		`select to_date('1/2/2024', 'MM/DD/YY')`:       "is not a date of the form",
+		`select to_date('2024-00-01', 'YYYY-MM-DD')`:   "is not a date of the form",
+		`select to_date('2024 100', 'YYYY DDD')`:       "is not supported by to_date",
+	} {
+		if got := answer(t, sqltext.Query{Text: query}); !strings.Contains(got, want) {
+			t.Errorf("%s gives %q, want %q", query, got, want)
+		}
+	}
+}

@@ -19,6 +19,7 @@ type reader struct {
 
 func read(text string) *query {
 	r := &reader{tokens: tokenize(text), clauses: map[string]int{}}
+	markBareLabels(r.tokens)
 	statements := parse(text, r.tokens)
 	if len(statements) == 0 {
 		start.failf("the query is empty")

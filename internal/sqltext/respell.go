@@ -16,6 +16,7 @@ import (
 //	char 'abc'      bpchar 'abc'        and as for 'abc'::char, which is cut to 'a'
 //	boolean 'yes'   bool 'yes'          it does not accept this
 //	a.b.c           a."b<joint>c"       in FROM it takes three parts for a function's
+//	count(*) value  count(*) "value"    it takes no keyword for a label without AS
 func respell(text string, tokens []token) string {
 	var out strings.Builder
 	var inTrim []bool // for each open bracket
@@ -34,6 +35,8 @@ func respell(text string, tokens []token) string {
 			spelling = `"` + strings.ReplaceAll(t.Str+joint+tokens[i+2].Str, `"`, `""`) + `" `
 		case beginsLongName(tokens, i-3), beginsLongName(tokens, i-4):
 			spelling = ""
+		case t.bare:
+			spelling = ` "` + t.Str + `" `
 		case t.label:
 		case t.is("from") && len(inTrim) > 0 && inTrim[len(inTrim)-1] && !previous.is("distinct"):
 			spelling = " from B'', "
@@ -61,10 +64,14 @@ func beginsLongName(tokens []token, i int) bool {
 	return tokens[i+1].is(".") && tokens[i+3].is(".") && tokens[i].isName() && tokens[i+2].isName() && tokens[i+4].isName()
 }
 
-// shorten blanks the last dot and part of each name of three, and moves no token.
+// shorten blanks the last dot and part of each name of three, makes a plain name of
+// each bare label, and moves no token.
 func shorten(text string, tokens []token) string {
 	out := []byte(text)
-	for i := range tokens {
+	for i, t := range tokens {
+		if t.bare {
+			out[t.Loc] = '_'
+		}
 		if beginsLongName(tokens, i) {
 			from, to := tokens[i+3].Loc, tokens[i+5].Loc
 			copy(out[from:to], strings.Repeat(" ", to-from))

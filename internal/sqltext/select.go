@@ -121,7 +121,7 @@ func (b *block) star(ref *reference) []output {
 		columns = r.columns
 	}
 	if len(columns) == 0 {
-		ref.failf("* finds no columns; it needs a table in FROM")
+		ref.failf("* finds no columns; it needs a table in FROM, and an empty file has none")
 	}
 	b.countTerms(ref.place, len(columns))
 	outputs := make([]output, len(columns))

@@ -48,9 +48,10 @@ func Plan(query string, catalog Catalog, params []rel.Value) (rel.Node, error) {
 
 // Plan returns the query's plan, which may hold subqueries. An error is an [*Error].
 func (q Query) Plan() (plan rel.Node, err error) {
+	p := &planner{Query: q, tables: map[string]rel.Node{}, titles: map[expr]string{}}
+	defer p.explainMismatch(&err)
 	defer catch(&err)
 	tree := read(q.Text)
-	p := &planner{Query: q, tables: map[string]rel.Node{}, titles: map[expr]string{}}
 	result := p.query(tree, surroundings{})
 	if p.lastParam < len(q.Params) {
 		tree.failf("the query takes %d parameters, but was given %d", p.lastParam, len(q.Params))

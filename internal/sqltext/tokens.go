@@ -34,6 +34,7 @@ type token struct {
 	place
 	written string // the spelling of a keyword or an unquoted name
 	label   bool   // it follows AS or a dot, where any word is a name
+	bare    bool   // it is a keyword that labels a column without AS
 }
 
 func (t token) isString() bool { return t.Type == stringToken || t.Type == unicodeToken }
@@ -99,6 +100,9 @@ func tokenize(text string) []token {
 		signs, _, _ := strings.Cut(rest[:len(rest)-len(strings.TrimLeft(rest, operatorSigns))], "--")
 		if len(signs) > longestOperator {
 			at.failf("operator too long")
+		}
+		if strings.HasPrefix(rest, "`") {
+			at.failf("syntax error at a backquote; a name is quoted with double quotes")
 		}
 		if t.Type == bitsToken || t.Type == hexToken {
 			at.failf(`a bit string is not supported; write bytes as '\x1f'::bytea`)

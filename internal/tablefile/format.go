@@ -51,7 +51,7 @@ func formatOf(named string, files []storage.File) (format Format, err error) {
 		switch own := extensions[path.Ext(name)]; {
 		case own == "":
 			return "", fmt.Errorf("the name of %s does not end in .csv, .tsv, .jsonl or .parquet; "+
-				"name the format, as table.ReadCSV does, or leave the file out with a glob", f.Path)
+				"name the format, as with table.ReadCSV, or leave the file out with a glob", f.Path)
 		case format != "" && own != format:
 			return "", fmt.Errorf("%s and %s are in different formats; choose one with a glob, such as *.%s", files[0].Path, f.Path, format)
 		default:

@@ -102,6 +102,17 @@ func (s *Source) Fields() []rel.Field {
 	return fields
 }
 
+// Doubt says why a column that was inferred to be text may be meant as something
+// else, or returns "".
+func (s *Source) Doubt(name string) string {
+	for _, c := range s.found.Columns {
+		if c.Name == name && c.Doubt != "" {
+			return fmt.Sprintf("%s: column %q is read as text, and so is compared and sorted as text: %s", s.path, name, c.Doubt)
+		}
+	}
+	return ""
+}
+
 // Open returns the batches of a scan.
 func (s *Source) Open(c *rdd.Context, scan *rel.Scan) (rdd.Dataset[batch.Batch], error) {
 	for _, i := range scan.Fields {
@@ -110,7 +121,7 @@ func (s *Source) Open(c *rdd.Context, scan *rel.Scan) (rdd.Dataset[batch.Batch],
 			return rdd.Dataset[batch.Batch]{}, errors.New(column.Refusal)
 		}
 		if driver := bridge.Run(c).Driver; column.Doubt != "" && driver != nil && !slices.Contains(s.warned, i) {
-			driver.Warn(fmt.Sprintf("%s: column %q is read as text, and so is compared and sorted as text: %s", s.path, column.Name, column.Doubt))
+			driver.Warn(s.Doubt(column.Name))
 			s.warned = append(s.warned, i)
 		}
 	}

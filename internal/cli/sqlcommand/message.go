@@ -22,7 +22,7 @@ var readFlags = map[string]string{
 	"Separator": "separator", "NoHeader": "no-header", "NullText": "null-text", "SkipLines": "skip-lines",
 	"Encoding": "encoding", "DecimalMark": "decimal-mark", "ThousandsMark": "thousands-mark", "DateLayout": "date-layout",
 	"NoQuotes": "no-quotes", "TrimSpace": "trim-space", "RecordLimit": "record-limit",
-	"RecordSeparator": "record-separator", "MergeColumns": "merge-columns", "WithSchema": "schema", "WithTypes": "types",
+	"RecordSeparator": "record-separator", "MergeColumns": "merge-columns", "WithSchema": "schema", "WithTypes": "types", "ReadCSV": "format=csv",
 }
 
 // message returns an error's text without its place in Go.

@@ -21,3 +21,8 @@ select interval '1.5' day, interval '1.5' year, interval '14 months 3 days' year
 select interval '1 year 2 mons', interval '2 weeks ago', interval 'P1Y2M3DT4H', '3'::interval day, cast('3' as interval month), '1 day'::interval;
 select case when b then 1 end, case when b then 1 else i4 end, (case when b then 1 end)::text, 1::int::text, (i4), (i4 + 1)::bigint, (select k)::text from kinds;
 select position(trim(t, 'a') in trim('b' from t)), trim(trim('a' from t), ' '), trim((t is distinct from 'a')::text from 'eat'), trim(substring(t from 1 for 1) from t), N'ab', national character 'ab' from kinds;
+select round(stddev(i2), 2), round(sqrt(sum(abs(n))), 3), trunc(ln(max(abs(n))), 1), round(variance(k), 1) from kinds;
+select initcap(t), initcap(c), initcap('o''neil mc-DONALD 3rd éa_b'), translate(t, 'abé', 'é'), translate('a,b.c', '.,.', ',.x'), translate(t, '', 'x') from kinds;
+select substring(t from 'b.'), substring(t, 'a(b)?'), substring(t from '^'), substring('abcd' from 'a|ab|abc'), substring('me@x.org' from '@(.*)\.(.*)$') from kinds;
+select regexp_replace(t, 'B', '[\&]', 'gi'), regexp_replace(t, '(.)(x)?(.)', '\3\2\1\7\\\q'), regexp_replace(t, '^\s*|\s*$', '', 'g'), regexp_replace(t, 'x*', '-'), regexp_replace('a1b22', '\d+', t, 'g'), regexp_replace('abab', 'a|ab', '$1') from kinds;
+select to_date('31/01/2024', 'DD/MM/YYYY'), to_date('1-2-69 10:00', 'mm/dd/yy'), to_date('1.2.70', 'DD.MM.YY'), to_date('20240229', 'YYYYMMDD'), to_date('2024-03', 'YYYY-MM'), to_date('05DEC2000', 'DDMonYYYY'), to_date('march  5, 2024', 'Month DD, YYYY'), to_date(null, 'YYYY');
