@@ -100,7 +100,8 @@ func run(t testing.TB, plan rel.Node, memory int64, opts ...rdd.RunOption) (outc
 	result, err := job.Run(t.Context(), rdd.None{}, append(opts, rdd.Cluster(""), rdd.Slots(6), rdd.Memory(memory))...)
 	out := outcome{spilled: result.Spilled}
 	for _, b := range result.Batches {
-		if types := batch.Types(plan.Columns()); !slices.EqualFunc(b.Columns, types, func(v *batch.Vector, t rel.Type) bool { return v.Type == t && v.Len == b.Len }) {
+		fits := func(v *batch.Vector, t rel.Type) bool { return v.Type == t && v.Len == b.Len }
+		if types := batch.Types(plan.Columns()); !slices.EqualFunc(b.Columns, types, fits) {
 			t.Fatalf("a batch does not have %d rows of %v in\n%s", b.Len, types, rel.Explain(plan))
 		}
 		for i := range b.Len {
@@ -179,7 +180,8 @@ func (d dice) value(column int, t rel.Type, extreme bool) rel.Value {
 	case float:
 		v.Float = oneOf(d, float64(n)/4, float64(n), float64(n), oneOf(d, 0, math.Copysign(0, -1), math.NaN(), -math.NaN(), math.Inf(-1), math.Inf(1)))
 	case interval:
-		v.Span = oneOf(d, rel.Span{Months: int32(n / 4)}, rel.Span{Days: int32(n / 4 * 30)}, rel.Span{Days: int32(n/4*30) + 1, Micros: -86_400_000_000}, rel.Span{Micros: n})
+		v.Span = oneOf(d, rel.Span{Months: int32(n / 4)}, rel.Span{Days: int32(n / 4 * 30)},
+			rel.Span{Days: int32(n/4*30) + 1, Micros: -86_400_000_000}, rel.Span{Micros: n})
 	case wide:
 		v.Text = fmt.Sprint(n) + strings.Repeat("wide", 100)
 	}
