@@ -65,6 +65,7 @@ var traps = []struct {
 		{"select count(*) from d.t where x % z = 1", "error: division by zero", ""},
 		{"select z <> 0 and x / z > 1, null::boolean or z = 0 or x % z = 0 from d.t", "f,t", "ps"},
 		{"select x from d.t where (z <> 0 and x / z > 1) is not true", "7", "ps"},
+		{"select x from d.t group by x having max(z) <> 0 and 6 / max(z) > 1", "", "ps"},
 		{"select x / 0 from d.t", "error: division by zero", ""},
 	}},
 	{"rounding", "n decimal(3,1), f double precision", [][]string{{"1.6", "1.6"}, {"2.5", "2.5"}}, []trap{

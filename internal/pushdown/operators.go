@@ -45,8 +45,32 @@ func (s *splitter) filter(p *part, n *rel.Filter) (rest rel.Expr, why error) {
 	if len(terms) == 0 {
 		return nil, why
 	}
+	// SQLite moves separate terms into a subquery in reverse, so a term that can
+	// fail goes as one with those before it, which may be its guards.
+	if written := rel.Conjuncts(n.Cond); slices.ContainsFunc(written[1:], rewrite.CanFail) && overGroups(n.Input) {
+		pushed := slices.DeleteFunc(written, func(term rel.Expr) bool {
+			return slices.ContainsFunc(held, func(e rel.Expr) bool { return rel.Same(e, term) })
+		})
+		if len(pushed) > 1 {
+			whole, err := s.exact(&p.query, rel.Conjoin(pushed...))
+			if err != nil {
+				return n.Cond, err
+			}
+			terms = []string{whole.SQL}
+		}
+	}
 	p.restrict(terms...)
 	return rel.Conjoin(held...), why
+}
+
+// overGroups reports whether a plan has an aggregate.
+func overGroups(n rel.Node) (found bool) {
+	rel.Walk(n, func(n rel.Node) bool {
+		_, ok := n.(*rel.Aggregate)
+		found = found || ok
+		return !found
+	})
+	return found
 }
 
 func (s *splitter) project(p *part, n *rel.Project) error {
