@@ -241,7 +241,11 @@ func (g *generator) scalar(outer []value, c class) string {
 		g.selects--
 		from := g.table()
 		key := g.leaf(scope{values: outer}, small)
-		return fmt.Sprintf("select %s from %s where %s = %s", g.typed(from.with(g.few(outer)...), c), from.sql, from.identity[0], key)
+		e := g.typed(from.with(g.few(outer)...), c)
+		if g.chance(30) {
+			e = fmt.Sprintf("coalesce(%s, %s)", e, g.constant(c)) // which is NULL only if there is no row
+		}
+		return fmt.Sprintf("select %s from %s where %s = %s", e, from.sql, from.identity[0], key)
 	}
 	g.selects--
 	from := g.source(outer)

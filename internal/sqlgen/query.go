@@ -44,6 +44,10 @@ func NewQuery(seed uint64) Query {
 	columns := g.classes(1 + g.IntN(4))
 	var body string
 	switch {
+	case g.chance(15): // a subquery's value for every row, matched or not
+		f := g.table()
+		g.selects++
+		body = fmt.Sprintf("select %s, %s from %s", f.identity[0], g.subquery(f.scope, pick(g.Rand, []class{boolean, small, columns[0]})), f.sql)
 	case g.chance(20):
 		body = g.simple(nil, columns, true)
 	case g.chance(40):
