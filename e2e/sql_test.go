@@ -45,6 +45,7 @@ func TestSQLPrintsAndWrites(t *testing.T) {
 		u.sql(all).prints(" id | item       | price\n----+------------+-------\n  1 | tea, green |  2.50\n  2 | NULL       | 10.00\n  3 | say \"hi\"   |  0.25\n(3 rows)\n")
 		u.sql("--format", "csv", "-- a comment, where a = b\n"+all).prints(ordersCSV)
 		u.sql("--format=csv", "select id from orders where false").prints("id\n")
+		u.sql("--format=csv", "select '' as a, null as b, ' ' as c").prints("a,b,c\n,, \n") // as psql --csv does
 		u.write("query.sql", "\ufeffselect item, price from orders where id = $1 or item = $2;\n")
 		u.sql("--format", "jsonl", "--file", "query.sql", "--param", "2", "--param", "a,b").prints(`{"item":null,"price":10.00}` + "\n")
 

@@ -15,13 +15,17 @@ import (
 	"github.com/gamelan-dataflow/gamelan/rdd"
 )
 
-// Aligned is the format of [Table.Print] for people: values in columns, with
-// control characters escaped.
-const Aligned Format = "table"
+// Formats that only [Table.Print] has.
+const (
+	// Aligned is for people: values in columns, with control characters escaped.
+	Aligned Format = "table"
+	// PsqlCSV is what psql --csv prints. Unlike [CSV], it spells the empty text as it does NULL.
+	PsqlCSV Format = "psql"
+)
 
-// Print writes the rows in order, as [Aligned], [CSV], [TSV] or [JSONLines]. Only
-// the driver writes, and it holds few rows at a time. After an error, some rows
-// may have been written.
+// Print writes the rows in order, as [Aligned], [CSV], [PsqlCSV], [TSV] or
+// [JSONLines]. Only the driver writes, and it holds few rows at a time. After an
+// error, some rows may have been written.
 func (t Table) Print(w io.Writer, format Format) error {
 	if err := t.check(); err != nil {
 		return err
@@ -65,6 +69,8 @@ func newPrinter(out *bufio.Writer, format Format, columns []rel.Column) (printer
 	switch format {
 	case Aligned:
 		return aligned.NewWriter(out, fields), nil
+	case PsqlCSV:
+		return tablefile.NewPsqlWriter(out, fields)
 	case CSV, TSV, JSONLines:
 		return tablefile.NewWriter(out, tablefile.Format(format), fields)
 	}

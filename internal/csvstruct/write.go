@@ -21,6 +21,8 @@ type Encoder[T any] struct {
 type Quoter struct {
 	// BareSpaces leaves unquoted a text that starts or ends with a space, as psql does.
 	BareSpaces bool
+	// BareEmpty does so for the empty text, which then looks like NULL.
+	BareEmpty bool
 
 	format  Format
 	special [256]bool // the bytes that make a field need quotes
@@ -145,7 +147,10 @@ func (q *Quoter) AppendField(line, text []byte, numeric bool) []byte {
 // else: NULL, padding, the end of PostgreSQL's COPY, a byte order mark or a line
 // that names the separator.
 func (q *Quoter) needsQuotes(text []byte) bool {
-	if len(text) == 0 || string(text) == q.format.Null || !q.BareSpaces && (text[0] <= ' ' || text[len(text)-1] <= ' ') || string(text) == `\.` {
+	if len(text) == 0 {
+		return !q.BareEmpty
+	}
+	if string(text) == q.format.Null || !q.BareSpaces && (text[0] <= ' ' || text[len(text)-1] <= ' ') || string(text) == `\.` {
 		return true
 	}
 	for _, b := range text {

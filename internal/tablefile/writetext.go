@@ -12,6 +12,7 @@ import (
 
 	"github.com/gamelan-dataflow/gamelan/internal/batch"
 	"github.com/gamelan-dataflow/gamelan/internal/csvstruct"
+	"github.com/gamelan-dataflow/gamelan/internal/records"
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
 	"github.com/gamelan-dataflow/gamelan/internal/scalar"
 )
@@ -41,7 +42,14 @@ type csvWriter struct {
 	line, cell []byte
 }
 
-func newCSVWriter(out *bufio.Writer, fields []rel.Field, format csvstruct.Format) (Writer, error) {
+// NewPsqlWriter starts a stream of CSV that, as psql's, has nothing for the empty text.
+func NewPsqlWriter(out *bufio.Writer, fields []rel.Field) (Writer, error) {
+	w, err := newCSVWriter(out, fields, csvstruct.Format{Dialect: records.Dialect{Separator: ','}})
+	w.quoter.BareEmpty = true
+	return w, err
+}
+
+func newCSVWriter(out *bufio.Writer, fields []rel.Field, format csvstruct.Format) (*csvWriter, error) {
 	w := &csvWriter{out: out, format: format, quoter: csvstruct.NewQuoter(format)}
 	_, err := out.Write(w.quoter.Head(namesIn(fields)))
 	w.quoter.BareSpaces = true

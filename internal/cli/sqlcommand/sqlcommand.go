@@ -68,10 +68,13 @@ var job = rdd.Define("sql", func(c *rdd.Context, r request) (none rdd.None, _ er
 		params[i] = param
 	}
 	result := table.SQL(c, r.Query, tables, params...)
-	if r.Out == "" {
-		return none, result.Print(os.Stdout, r.Format)
+	switch {
+	case r.Out != "":
+		return none, result.Write(r.Out, r.Format, compressions[r.Compression]...)
+	case r.Format == table.CSV:
+		return none, result.Print(os.Stdout, table.PsqlCSV)
 	}
-	return none, result.Write(r.Out, r.Format, compressions[r.Compression]...)
+	return none, result.Print(os.Stdout, r.Format)
 })
 
 var compressions = map[string][]rdd.WriteOption{".gz": {rdd.Gzip()}, ".zst": {rdd.Zstd()}}
