@@ -89,6 +89,7 @@ func edgeQueries() (queries []string) {
 	return append(queries,
 		"select sum(h) h, sum(i) i, sum(b) b, sum(distinct b) u, sum(n) n, avg(h) ah, avg(distinct b) ab, avg(n) an, bool_and(o) ba, bool_or(o) bo from d.t",
 		"select sum(f) v from d.t",
+		"select id, '-0'::float8 v from d.t order by id",
 		"select sum(f) v, avg(f) w from d.t where id < 3",
 		"select o, round(avg(i), 1) v from d.t group by o order by o desc limit 2",
 		"select id % 2 + 1 k, 'x' c, sum(id) v from d.t group by 1, 2 having count(*) > 1 order by 1",

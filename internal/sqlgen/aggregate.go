@@ -88,7 +88,12 @@ func (g *generator) window(s scope) value {
 // key returns something to group or order a scope by.
 func (g *generator) key(s scope) value {
 	c := pick(g.Rand, s.values).class
-	return value{sql: g.reading(s, c), class: c}
+	sql := g.reading(s, c)
+	if c == boolean && (strings.Contains(sql, " or ") || strings.Contains(sql, " and ")) {
+		// PostgreSQL merges an AND or an OR with its like around it, and would then not find the key.
+		sql = "cast(" + sql + " as boolean)"
+	}
+	return value{sql: sql, class: c}
 }
 
 func clause(words string, items []string) string {

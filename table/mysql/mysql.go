@@ -77,6 +77,9 @@ func (mysql) Const(v dialect.Value, bind dialect.Bind) (string, bool) {
 	if v.Null {
 		return cast("NULL", v.Type), has(v.Type)
 	}
+	if v.Float == 0 && math.Signbit(v.Float) {
+		return "", false // it would come back as 0
+	}
 	arg, err := parameter(v)
 	return cast(bind(arg), v.Type), err == nil && has(v.Type) && (!v.Type.Kind.Textual() || utf8.ValidString(v.Text))
 }
