@@ -50,6 +50,21 @@ type Operator struct {
 	Lasting  bool   // its blocks stay when the shuffles around it are freed
 	Batched  bool   // what it emits are batches of rows
 
+	// Rows is the estimated rows of output, or 0 if unknown. Basis says where it
+	// and Estimate came from, such as "file size", and Hinted that the user gave
+	// them. None of the three is inherited from a parent.
+	Rows   int64
+	Basis  string
+	Hinted bool
+
+	// Pin is the platform that the user demands for this operator. PinAll is the
+	// same for it and all before it, as far back as another pin.
+	Pin    string
+	PinAll string
+
+	// DriverOnly says that the driver serves its input, wherever a task runs.
+	DriverOnly bool
+
 	// Interleaves says that it computes its parents at the same time.
 	Interleaves bool
 
