@@ -40,6 +40,7 @@ type runOptions struct {
 	timeout                        time.Duration
 	engine                         *Engine
 	explain                        io.Writer
+	explainPicture, stateDir       string
 	report                         string
 	warn                           func(string)
 }
@@ -106,6 +107,15 @@ func Timeout(d time.Duration) RunOption { return runOption(func(o *runOptions) {
 // Explain writes to w, when the run ends, where each operator ran and why.
 func Explain(w io.Writer) RunOption { return runOption(func(o *runOptions) { o.explain = w }) }
 
+// ExplainPicture draws to a file, when the run ends, the operators and where each ran.
+func ExplainPicture(file string) RunOption {
+	return runOption(func(o *runOptions) { o.explainPicture = file })
+}
+
+// StateDir names the folder in which the planner keeps what earlier runs
+// measured. The default is under the user's cache folder.
+func StateDir(dir string) RunOption { return runOption(func(o *runOptions) { o.stateDir = dir }) }
+
 // Report writes the run's figures to a file as JSON, on failure too.
 func Report(file string) RunOption { return runOption(func(o *runOptions) { o.report = file }) }
 
@@ -151,6 +161,7 @@ func runOptionsOf(opts []RunOption) runOptions {
 		pushdown:      os.Getenv("GAMELAN_PUSHDOWN"),
 		checkpointDir: os.Getenv("GAMELAN_CHECKPOINT_DIR"),
 		scratchDir:    os.Getenv("GAMELAN_SCRATCH_DIR"),
+		stateDir:      os.Getenv("GAMELAN_STATE_DIR"),
 		warn:          func(message string) { slog.Warn("gamelan: " + message) },
 	}
 	for _, opt := range opts {
