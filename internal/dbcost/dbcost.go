@@ -1,0 +1,78 @@
+// Package dbcost is what a dialect may tell the planner about its database: how
+// fast it works, and how to ask it for estimates. Each interface is optional.
+//
+// It is an engine part, not offered to users: it may change in any release.
+package dbcost
+
+import (
+	"context"
+
+	"github.com/gamelan-dataflow/gamelan/table/dialect"
+)
+
+// Speeds is what work costs, in seconds on one core, until runs have been measured.
+type Speeds struct {
+	Statement float64 // to start one
+
+	// For each row:
+	Scan     float64 // to read it from a table
+	Check    float64 // to test its types first, in a database that does not enforce them
+	Term     float64 // to compute one operator or function
+	Build    float64 // to index it for a join
+	Probe    float64 // to look it up there
+	Seek     float64 // to look it up in a table's own index
+	Pair     float64 // to give it as a join's result
+	Group    float64 // to find its group
+	NewGroup float64 // to start a group with it
+	Fold     float64 // to add it to one aggregate
+	Compare  float64 // to compare it with another in a sort
+
+	// To bring a result into the engine, for each row, value and byte:
+	Row, Value, Byte float64
+	Key              float64 // to send a key of a filter
+
+	// Cores is how many work on a large statement.
+	Cores float64
+	// Embedded says that the database runs in the driver, with no link between.
+	Embedded bool
+}
+
+// Usual is the speeds of a dialect that is no [Pricer]. They are PostgreSQL's, on one core.
+var Usual = Speeds{
+	Statement: 500e-6, Scan: 50e-9, Term: 20e-9, Build: 200e-9, Probe: 80e-9, Seek: 1500e-9, Pair: 50e-9,
+	Group: 80e-9, NewGroup: 500e-9, Fold: 25e-9, Compare: 25e-9,
+	Row: 200e-9, Value: 60e-9, Byte: 2e-9, Key: 1e-6, Cores: 1,
+}
+
+// Pricer is a dialect that knows its speeds.
+type Pricer interface{ Speeds() Speeds }
+
+// Explainer is a dialect whose database estimates a query's rows well, as long as
+// no table is [dialect.Table.Stale].
+type Explainer interface {
+	// Explain spells a statement that gives lines of text, and runs nothing.
+	Explain(sql string) string
+	// ExplainedRows finds the estimate in those lines.
+	ExplainedRows(lines []string) (rows float64, ok bool)
+}
+
+// Sampler is a connection that can pick rows of a large table without reading it.
+type Sampler interface {
+	// Sample returns a condition, with no parameters, that about n rows meet, from
+	// all over the table and the same each time. It is "" if there is none.
+	Sample(ctx context.Context, t *dialect.Table, alias string, n int) (string, error)
+}
+
+// Padder is a dialect whose link to its database can be timed.
+type Padder interface {
+	// Padding spells a query that gives one text of so many bytes, for no work.
+	Padding(bytes int) string
+}
+
+// Lister is a dialect that takes many keys as one parameter. Others get an "in".
+type Lister interface {
+	// Among spells a condition that is true wherever x is one of the values, and
+	// never fails. There is at least one, and none is NULL. They have x's kind, or
+	// are integers as it is. It returns "" if it cannot.
+	Among(x dialect.Expr, values []dialect.Value, bind dialect.Bind) string
+}
