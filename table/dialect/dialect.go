@@ -59,6 +59,25 @@ type Dialect interface {
 type Traits struct {
 	FullJoin   bool // it has FULL JOIN on an equality
 	SlowExists bool // it runs a correlated subquery once a row, and so should get IN
+
+	// NoMarks says that IN and EXISTS over a subquery are exact only as whole terms
+	// of WHERE, so that the engine must compute those that are used as values.
+	NoMarks bool
+	// MaxLimit, unless it is 0, is the most that a limit and its offset may add up to.
+	MaxLimit int64
+
+	// Platform is what reports call the database. If it is empty, that is "sql".
+	Platform string
+	// StartSeconds, unless it is 0, is what the least statement is taken to cost
+	// until runs have been measured.
+	StartSeconds float64
+}
+
+// Namer is a [Dialect] whose URLs keep secrets elsewhere than in a password and a query.
+type Namer interface {
+	// Name checks a URL. It returns what messages may show of it, and the parts
+	// that they must not. Its error repeats nothing of the URL.
+	Name(url string) (name string, secrets []string, err error)
 }
 
 // Conn is one connection, which one goroutine uses at a time. When a context
