@@ -23,6 +23,15 @@ var columns atomic.Int64
 // processes, though not in order, so nothing may be derived from their values.
 func NewColumn(f Field) Column { return Column{ColumnID(columns.Add(1)), f} }
 
+// AsExprs returns the expressions that read some columns.
+func AsExprs(columns []Column) []Expr {
+	exprs := make([]Expr, len(columns))
+	for i, c := range columns {
+		exprs[i] = c
+	}
+	return exprs
+}
+
 // Const is a constant.
 type Const struct{ Value }
 

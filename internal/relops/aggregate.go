@@ -98,7 +98,7 @@ func aggregateDistinct(in flow, keys []rel.Column, aggs []rel.Agg, bytes float64
 	}
 	lists := make([][]rel.Expr, len(distinct.exprs))
 	for i := range lists {
-		lists[i] = exprsOf(keys)
+		lists[i] = rel.AsExprs(keys)
 		for j, e := range slices.Concat(distinct.exprs, plain.exprs) {
 			if j != i && (i > 0 || j < len(lists)) {
 				e = null(e.ResultType())
@@ -141,7 +141,7 @@ func (f flow) groupWithin(keys []rel.Column, measures []measure, give phase, byt
 		g.reads = append(g.reads, places(f.columns, m.reads))
 		states, results = append(states, m.states...), append(results, m.output)
 	}
-	out := f.then(fingerprint(exprsOf(results)...), states)
+	out := f.then(fingerprint(rel.AsExprs(results)...), states)
 	if g.states = states; give == finalResults {
 		out.columns = results
 	}

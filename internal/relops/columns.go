@@ -44,14 +44,6 @@ func leading(n int) []int {
 	return at
 }
 
-func exprsOf(columns []rel.Column) []rel.Expr {
-	exprs := make([]rel.Expr, len(columns))
-	for i, c := range columns {
-		exprs[i] = c
-	}
-	return exprs
-}
-
 func newColumn(name string, t rel.Type) rel.Column {
 	return rel.NewColumn(rel.Field{Name: name, Type: t})
 }
@@ -79,7 +71,7 @@ type projection struct {
 }
 
 func passing(columns []rel.Column) *projection {
-	return &projection{slices.Clip(columns), exprsOf(columns)}
+	return &projection{slices.Clip(columns), rel.AsExprs(columns)}
 }
 
 // column returns the column that has an expression, adding it if none does.

@@ -82,13 +82,13 @@ func (l *lowering) project(n *rel.Project, need []rel.Column) flow {
 }
 
 // arrange gives a flow exactly the listed columns.
-func (f flow) arrange(columns []rel.Column) flow { return f.compute(columns, exprsOf(columns)) }
+func (f flow) arrange(columns []rel.Column) flow { return f.compute(columns, rel.AsExprs(columns)) }
 
 func (f flow) apply(p *projection) flow { return f.compute(p.columns, p.exprs) }
 
 // compute gives, for each batch, one batch for each list of expressions.
 func (f flow) compute(columns []rel.Column, lists ...[]rel.Expr) flow {
-	if len(lists) == 1 && slices.EqualFunc(lists[0], exprsOf(f.columns), rel.Same) {
+	if len(lists) == 1 && slices.EqualFunc(lists[0], rel.AsExprs(f.columns), rel.Same) {
 		f.columns = columns
 		return f
 	}

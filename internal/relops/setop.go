@@ -10,7 +10,7 @@ import (
 
 func (l *lowering) setOp(n *rel.SetOp) flow {
 	side := func(input rel.Node, columns []rel.Column, marks ...rel.Expr) flow {
-		return l.lower(input, input.Columns()).compute(columns, slices.Concat(exprsOf(input.Columns()), marks))
+		return l.lower(input, input.Columns()).compute(columns, slices.Concat(rel.AsExprs(input.Columns()), marks))
 	}
 	if n.Kind == rel.Union {
 		f := union(side(n.Left, n.Output), side(n.Right, n.Output))

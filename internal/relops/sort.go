@@ -51,14 +51,14 @@ func (l *lowering) sort(n *rel.Sort, need []rel.Column) flow {
 	read := func(node *graph.Node[batch.Batch], t *graph.Task, records shuffle.Records, emit sink) {
 		worker{t, node.Operator}.emitRecords(records, need, rel.NoLimit, emit)
 	}
-	label := fingerprint(exprsOf(sortColumns(n.Keys))...)
+	label := fingerprint(rel.AsExprs(sortColumns(n.Keys))...)
 	return flow{Node: graph.SortRecords(in.Node, label, partitions, nil, feed, read), columns: need, read: in.read}
 }
 
 // sortWithin sorts each partition stably, and keeps some columns of its first
 // rows, or of all if there is no limit.
 func (f flow) sortWithin(keys []rel.SortKey, columns []rel.Column, limit int64) flow {
-	out, order, kept := f.then(fingerprint(exprsOf(sortColumns(keys))...), columns), termsOf(f.columns, keys), places(f.columns, columns)
+	out, order, kept := f.then(fingerprint(rel.AsExprs(sortColumns(keys))...), columns), termsOf(f.columns, keys), places(f.columns, columns)
 	out.Holds = 1
 	out.Compute = func(t *graph.Task, p int, emit sink) {
 		w := worker{t, out.Operator}

@@ -69,14 +69,6 @@ func newColumn(name string, t rel.Type) rel.Column {
 	return rel.NewColumn(rel.Field{Name: name, Type: t})
 }
 
-func asExprs(columns []rel.Column) []rel.Expr {
-	exprs := make([]rel.Expr, len(columns))
-	for i, c := range columns {
-		exprs[i] = c
-	}
-	return exprs
-}
-
 // bindings says, for [rel.Substitute], that each column stands for an expression.
 func bindings(columns []rel.Column, exprs []rel.Expr) map[rel.ColumnID]rel.Expr {
 	bound := make(map[rel.ColumnID]rel.Expr, len(columns))
@@ -96,7 +88,7 @@ func substituteAll(exprs []rel.Expr, with map[rel.ColumnID]rel.Expr) []rel.Expr 
 
 // keep projects some of a node's columns.
 func keep(n rel.Node, columns []rel.Column) *rel.Project {
-	return &rel.Project{At: at(n), Input: n, Output: slices.Clip(columns), Exprs: asExprs(columns)}
+	return &rel.Project{At: at(n), Input: n, Output: slices.Clip(columns), Exprs: rel.AsExprs(columns)}
 }
 
 // compute adds an output to a projection that is being made, and returns it.

@@ -25,7 +25,7 @@ func (h *host) group(n rel.Node, l lifted, columns []rel.Column, reads ...rel.Ex
 	columns = those(columns, func(c rel.Column) bool { return !h.columns[c.ID] })
 	inner := rel.SetOf(l.node.Columns())
 	local, terms := sift(l.terms, func(term rel.Expr) bool { return !h.columns.Touches(term) })
-	needed := slices.Concat(reads, substituteAll(asExprs(columns), l.values))
+	needed := slices.Concat(reads, substituteAll(rel.AsExprs(columns), l.values))
 	byEquality := !slices.ContainsFunc(needed, h.columns.Touches) &&
 		every(terms, func(term rel.Expr) bool { return !inner.Touches(term) || h.innerOperand(term, inner) >= 0 })
 
@@ -83,14 +83,14 @@ func (h *host) bind(n rel.Node, l lifted, columns []rel.Column, reads []rel.Expr
 	if columns == nil {
 		columns = n.Inputs()[0].Columns()
 	}
-	values := substituteAll(asExprs(columns), l.values)
+	values := substituteAll(rel.AsExprs(columns), l.values)
 	reads = slices.Concat(reads, l.terms, values)
 	domain, obstacle := h.domain(reads)
 	if obstacle != "" {
 		h.refuse(n, "a subquery that is correlated other than by equality "+obstacle)
 	}
 	outer := h.outerColumns(reads)
-	g := grouped{keys: domain.Keys, outer: bindings(outer, asExprs(domain.Keys))}
+	g := grouped{keys: domain.Keys, outer: bindings(outer, rel.AsExprs(domain.Keys))}
 	g.node = where(at(n), &rel.Join{At: at(n), Left: l.node, Right: domain}, substituteAll(l.terms, g.outer))
 	g.values = bindings(columns, substituteAll(values, g.outer))
 	for i, c := range outer {
@@ -135,14 +135,14 @@ func tellsEqualsApart(e rel.Expr, c rel.Column) bool {
 // origin returns a plan that gives every combination of some columns that n does,
 // and perhaps others, from as little of n as it can.
 func origin(n rel.Node, columns []rel.Column) rel.Node {
-	gives := func(input rel.Node) bool { return every(asExprs(columns), rel.SetOf(input.Columns()).Covers) }
+	gives := func(input rel.Node) bool { return every(rel.AsExprs(columns), rel.SetOf(input.Columns()).Covers) }
 	switch n := n.(type) {
 	case *rel.Filter:
 		input := origin(n.Input, columns)
 		given := rel.SetOf(input.Columns())
 		return where(n.At, input, those(rel.Conjuncts(n.Cond), func(e rel.Expr) bool { return given.Covers(e) && isSafe(e) }))
 	case *rel.Project:
-		exprs := substituteAll(asExprs(columns), bindings(n.Output, n.Exprs))
+		exprs := substituteAll(rel.AsExprs(columns), bindings(n.Output, n.Exprs))
 		if every(exprs, isSafe) {
 			return &rel.Project{At: n.At, Input: origin(n.Input, within(rel.Reads(exprs...), n.Input)), Output: columns, Exprs: exprs}
 		}

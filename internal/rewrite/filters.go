@@ -164,7 +164,7 @@ func translate(terms []term, values map[rel.ColumnID]rel.Expr) []term {
 func (p pusher) setOp(n *rel.SetOp, terms []term) rel.Node {
 	pass, stay := divide(terms, func(e rel.Expr) bool { return n.Kind == rel.Union || isSafe(e) })
 	return filtered(rel.MapInputs(n, func(input rel.Node) rel.Node {
-		own := translate(pass, bindings(n.Output, asExprs(input.Columns())))
+		own := translate(pass, bindings(n.Output, rel.AsExprs(input.Columns())))
 		return p.push(input, own, rel.SetOf(gather(exprsOf(own), demands)))
 	}), stay)
 }

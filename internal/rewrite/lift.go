@@ -83,7 +83,7 @@ func (h *host) liftLimit(n *rel.Limit, l lifted) lifted {
 	}
 	sorted := &rel.Sort{Keys: l.order}
 	keys, _ := sift(rel.Reads(rel.Exprs(sorted)...), func(c rel.Column) bool { return !h.columns[c.ID] })
-	g := h.group(n, l, rel.Reads(asExprs(slices.Concat(n.Columns(), keys))...))
+	g := h.group(n, l, rel.Reads(rel.AsExprs(slices.Concat(n.Columns(), keys))...))
 	order := those(l.order, func(k rel.SortKey) bool { return !h.columns[k.Column.ID] })
 	number := newColumn(string(rel.RowNumber), rel.Int64.Type())
 	window := &rel.Window{At: n.At, Input: g.node, PartitionBy: g.keys, OrderBy: order, Aggs: []rel.WindowAgg{
@@ -150,7 +150,7 @@ func (h *host) liftJoin(n *rel.Join, l, r lifted) lifted {
 func (h *host) liftSetOp(n *rel.SetOp, inputs []lifted) lifted {
 	var reads []rel.Expr
 	for i, l := range inputs {
-		reads = slices.Concat(reads, l.terms, substituteAll(asExprs(n.Inputs()[i].Columns()), l.values))
+		reads = slices.Concat(reads, l.terms, substituteAll(rel.AsExprs(n.Inputs()[i].Columns()), l.values))
 	}
 	outer := h.outerColumns(reads)
 	sides := make([]rel.Node, len(inputs))

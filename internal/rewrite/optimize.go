@@ -118,14 +118,14 @@ func settled(n rel.Node) (rel.Node, map[rel.ColumnID]rel.Expr) {
 		}
 	}
 	columns := n.Columns()
-	return n, bindings(columns, asExprs(columns))
+	return n, bindings(columns, rel.AsExprs(columns))
 }
 
 // finish drops the projections that do nothing, and tells scans of their filters.
 func finish(n rel.Node) rel.Node {
 	switch n := rel.MapInputs(n, finish).(type) {
 	case *rel.Project:
-		if columns := n.Input.Columns(); slices.Equal(columns, n.Output) && slices.EqualFunc(asExprs(columns), n.Exprs, rel.Same) {
+		if columns := n.Input.Columns(); slices.Equal(columns, n.Output) && slices.EqualFunc(rel.AsExprs(columns), n.Exprs, rel.Same) {
 			return n.Input
 		}
 		return n

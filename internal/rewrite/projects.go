@@ -72,7 +72,7 @@ func raiseOverJoin(n *rel.Join) rel.Node {
 			return side
 		}
 		own := bindings(p.Output, p.Exprs)
-		if slices.ContainsFunc(substituteAll(asExprs(within(rel.Reads(n.On, n.Test), p)), own), isPartial) {
+		if slices.ContainsFunc(substituteAll(rel.AsExprs(within(rel.Reads(n.On, n.Test), p)), own), isPartial) {
 			return side // as a key, it could move from behind its guard
 		}
 		if !every(p.Exprs, isSafe) {
@@ -87,7 +87,7 @@ func raiseOverJoin(n *rel.Join) rel.Node {
 	}
 	join := rel.MapExprs(rel.WithInputs(n, left, right), func(e rel.Expr) rel.Expr { return rel.Substitute(e, values) })
 	columns := n.Columns()
-	return &rel.Project{At: site, Input: join, Output: columns, Exprs: substituteAll(asExprs(columns), values)}
+	return &rel.Project{At: site, Input: join, Output: columns, Exprs: substituteAll(rel.AsExprs(columns), values)}
 }
 
 // isJoin reports whether a node is a join, perhaps under filters.

@@ -168,17 +168,9 @@ func (p *planner) setOperation(op *setOperation, around surroundings) result {
 
 // exprs returns the result's columns, with the untyped ones as constants.
 func (r result) exprs() []rel.Expr {
-	exprs := asExprs(r.plan.Columns())
+	exprs := rel.AsExprs(r.plan.Columns())
 	for i, e := range r.untyped {
 		exprs[i] = e
-	}
-	return exprs
-}
-
-func asExprs(columns []rel.Column) []rel.Expr {
-	exprs := make([]rel.Expr, len(columns))
-	for i, c := range columns {
-		exprs[i] = c
 	}
 	return exprs
 }
@@ -186,7 +178,7 @@ func asExprs(columns []rel.Column) []rel.Expr {
 // converted puts an expression in the place of each of a plan's columns.
 func converted(at place, plan rel.Node, exprs []rel.Expr) rel.Node {
 	columns := plan.Columns()
-	if slices.EqualFunc(asExprs(columns), exprs, rel.Same) {
+	if slices.EqualFunc(rel.AsExprs(columns), exprs, rel.Same) {
 		return plan
 	}
 	project := &rel.Project{At: at.site(), Input: plan, Exprs: exprs}
@@ -230,5 +222,5 @@ func (x *extension) over(at place, plan rel.Node) rel.Node {
 		return plan
 	}
 	kept := plan.Columns()
-	return &rel.Project{At: at.site(), Input: plan, Output: slices.Concat(kept, x.columns), Exprs: append(asExprs(kept), x.exprs...)}
+	return &rel.Project{At: at.site(), Input: plan, Output: slices.Concat(kept, x.columns), Exprs: append(rel.AsExprs(kept), x.exprs...)}
 }

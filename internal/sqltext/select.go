@@ -218,7 +218,7 @@ func (list *selectList) finish(at place, plan rel.Node, terms []sortTerm) rel.No
 		plan = &rel.Sort{At: terms[0].expr.at().site(), Input: plan, Keys: sortKeys(terms, columns)}
 	}
 	if shown := slices.Clip(columns[:list.shown]); len(shown) < len(columns) {
-		return &rel.Project{At: at.site(), Input: plan, Output: shown, Exprs: asExprs(shown)}
+		return &rel.Project{At: at.site(), Input: plan, Output: shown, Exprs: rel.AsExprs(shown)}
 	}
 	return plan
 }
