@@ -99,6 +99,7 @@ type Table struct {
 	Schema, Name string // as statements should have them; Schema may be empty
 	Columns      []Column
 	Rows         float64
+	Stale        bool // the database has no statistics of it, or it has changed much since
 
 	// Extent is how many parts a [Divider] could cut the table into at most.
 	Extent int64
@@ -116,6 +117,7 @@ type Column struct {
 	Opaque  bool // the database can return its values, but not compute with them
 	Long    bool // see [Expr]
 	Untyped bool // it takes values of any type, so a write casts none to Type
+	Indexed bool // an index finds the rows that have a given value
 
 	// Estimates: how many values differ, the share that is NULL, and the bytes of one.
 	Distinct, NullShare, Width float64
