@@ -41,7 +41,8 @@ func (d Dataset[T]) collect(a *driver.Action, wave int) ([]T, error) {
 	rows, limit := []T{}, d.c.setup.CollectLimit
 	var bytes int64
 	for done := 0; done < d.n.Partitions; {
-		results, err := a.Compute(d.n.Operator, done, min(done+wave, d.n.Partitions))
+		next := min(done+wave, d.n.Partitions)
+		results, err := a.Compute(d.n.Operator, done, next)
 		if err != nil {
 			return nil, err
 		}
@@ -56,7 +57,7 @@ func (d Dataset[T]) collect(a *driver.Action, wave int) ([]T, error) {
 				return nil, err
 			}
 		}
-		done += results.Len()
+		done = next
 		wave = max(wave, int(min(float64(limit-bytes)/float64(bytes+1)*float64(done), graph.MaxPartitions)))
 	}
 	return rows, nil

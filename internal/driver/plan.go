@@ -16,6 +16,20 @@ func (a *Action) stageFor(op *graph.Operator) (*stage, error) {
 	return a.plan(op, false)
 }
 
+// planResult makes a stage that computes op's partitions in [from, to) for the
+// driver. The wanted blocks hold their rows in order, but not one a partition.
+func (a *Action) planResult(op *graph.Operator, from, to int) (*stage, lineage.Want, error) {
+	s, err := a.plan(op, true)
+	if err != nil {
+		return nil, lineage.Want{}, err
+	}
+	want := lineage.Want{Stage: s.ID}
+	for p := from; p < to && to-from < op.Partitions; p++ {
+		want.Partitions = append(want.Partitions, p)
+	}
+	return s, want, nil
+}
+
 // plan makes a stage that ends in op, and the stages before it. Deciding how
 // to do a join may run some of those.
 func (a *Action) plan(op *graph.Operator, result bool) (*stage, error) {
