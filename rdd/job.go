@@ -141,7 +141,7 @@ const defaultCollectLimit = 1 << 30
 func (o runOptions) resolve() (driver.Config, setup, error) {
 	config := driver.Config{Cluster: o.cluster, ScratchDir: o.scratchDir, Warn: o.warn}
 	s := setup{
-		Run:       lineage.JobID(strings.ToLower(rand.Text()[:16])),
+		Run:       cmp.Or(o.runID, lineage.JobID(strings.ToLower(rand.Text()[:16]))),
 		SplitSize: o.splitSize, CollectLimit: cmp.Or(o.collectLimit, defaultCollectLimit), Overwrite: o.overwrite,
 	}
 	switch platform := crossplan.Platform(o.platform); platform {

@@ -12,8 +12,10 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/gamelan-dataflow/gamelan/internal/console"
 	"github.com/gamelan-dataflow/gamelan/internal/driver"
 	"github.com/gamelan-dataflow/gamelan/internal/output"
+	"github.com/gamelan-dataflow/gamelan/lineage"
 )
 
 // RunOption adjusts one run of a job. It overrides the environment variable
@@ -42,6 +44,9 @@ type runOptions struct {
 	explain                        io.Writer
 	explainPicture, stateDir       string
 	report                         string
+	progress                       console.Mode  // "" for no display at all
+	ui                             string        // the address of the run's own page; "" for none
+	runID                          lineage.JobID // "" for a random one
 	warn                           func(string)
 }
 

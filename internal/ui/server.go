@@ -2,7 +2,6 @@ package ui
 
 import (
 	"cmp"
-	"context"
 	"crypto/rand"
 	"fmt"
 	"net"
@@ -51,17 +50,6 @@ func Serve(address string, c Config) (*Server, error) {
 
 // Link returns the address that opens a page with a token.
 func Link(page, token string) string { return strings.TrimSuffix(page, "/") + "/?token=" + token }
-
-// Linger returns once an open page has had the time to ask again, and at once
-// if nobody ever came.
-func (s *Server) Linger(ctx context.Context) {
-	if s.asked.Load() {
-		select {
-		case <-time.After(2 * time.Second):
-		case <-ctx.Done():
-		}
-	}
-}
 
 // Close stops serving.
 func (s *Server) Close() {
