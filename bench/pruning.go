@@ -20,10 +20,10 @@ func (s *suite) reportPruning(ctx context.Context) error {
 	if !s.chose(pruningJob) {
 		return nil
 	}
-	if _, err := s.output(ctx, "go", "build", "-C", s.source, "-o", s.scratch+"/", "./pruning"); err != nil {
+	if _, err := s.Output(ctx, "go", "build", "-C", s.source, "-o", s.Scratch+"/", "./pruning"); err != nil {
 		return err
 	}
-	line, err := s.output(ctx, s.temp("pruning"), strconv.Itoa(int(max(pruningRows*s.Scale, minPruningRows))), s.temp("columns"))
+	line, err := s.Output(ctx, s.Temp("pruning"), strconv.Itoa(int(max(pruningRows*s.Scale, minPruningRows))), s.Temp("columns"))
 	if err == nil {
 		fmt.Printf("\n%s\n", line)
 	}

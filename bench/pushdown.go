@@ -9,6 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/gamelan-dataflow/gamelan/bench/figures"
+	"github.com/gamelan-dataflow/gamelan/bench/launch"
 )
 
 const (
@@ -29,27 +32,17 @@ func (s *suite) reportPushdown(ctx context.Context) error {
 		return nil
 	}
 	// Debian's psql on PATH is a script that looks for the real one, and is slower to start.
-	bin, err := s.output(ctx, "pg_config", "--bindir")
-	if err != nil || !exists(filepath.Join(bin, "initdb")) {
+	bin := s.PostgresBin(ctx)
+	if bin == "" {
 		return s.skip(pushdownJob, "it needs PostgreSQL's server and pg_config")
 	}
-	port, err := freePort()
+	server, address, err := s.Postgres(ctx, s.script("postgres.sh"))
 	if err != nil {
 		return err
 	}
-	if err := os.Chmod(s.scratch, 0o711); err != nil { // the server may run as another user
-		return err
-	}
-	server, err := s.start(s.script("postgres.sh"), s.temp("postgres"), port)
-	if err != nil {
-		return err
-	}
-	defer server.stop()
-	if err := server.awaitReady(ctx); err != nil {
-		return err
-	}
+	defer server.Stop()
 
-	url := "postgres://bench@127.0.0.1:" + port + "/postgres?sslmode=disable"
+	url := launch.PostgresURL(address)
 	psql := func(query string) []string {
 		return []string{filepath.Join(bin, "psql"), "-X", "--csv", "-c", query, url}
 	}
@@ -60,7 +53,7 @@ func (s *suite) reportPushdown(ctx context.Context) error {
 	log.Printf("%s: loading %d rows", pushdownJob, rows)
 	want := ""
 	for _, statement := range []string{fmt.Sprintf(salesTable, rows), "vacuum analyze sales", "checkpoint", fmt.Sprintf(salesQuery, "")} {
-		if want, err = s.output(ctx, psql(statement)...); err != nil {
+		if want, err = s.Output(ctx, psql(statement)...); err != nil {
 			return err
 		}
 	}
@@ -77,15 +70,15 @@ func (s *suite) reportPushdown(ctx context.Context) error {
 			} else if strings.TrimSpace(got) != answers[i] {
 				return fmt.Errorf("%v printed\n%s\nand not\n%s", command, got, answers[i])
 			}
-			times[i].runs = append(times[i].runs, m)
+			times[i].runs = append(times[i].runs, run{Measurement: m})
 		}
 	}
 	fromSQL, err := s.rowsFromSQL(ctx, query)
 	if err != nil {
 		return err
 	}
-	seconds := func(i int) string { return formatSeconds(times[i].seconds()) + " s" }
-	fmt.Printf("\n%s\nThe result has %d rows, and `rows_from_sql` is %d. Less its start-up, Gamelan takes %.2f× as long as `psql`.\n", markdown([][]string{
+	seconds := func(i int) string { return figures.Seconds(times[i].seconds()) + " s" }
+	fmt.Printf("\n%s\nThe result has %d rows, and `rows_from_sql` is %d. Less its start-up, Gamelan takes %.2f× as long as `psql`.\n", figures.Markdown([][]string{
 		{fmt.Sprintf("a selective aggregate over %d rows of PostgreSQL", rows), "whole process", "start-up"},
 		{"`psql`", seconds(0), seconds(2)},
 		{"`gamelan sql`", seconds(1), seconds(3)},
@@ -94,19 +87,19 @@ func (s *suite) reportPushdown(ctx context.Context) error {
 }
 
 // measureOutput also returns what a command printed.
-func (s *suite) measureOutput(ctx context.Context, args []string) (measurement, string, error) {
-	m, p, err := s.measure(ctx, args, nil)
+func (s *suite) measureOutput(ctx context.Context, args []string) (launch.Measurement, string, error) {
+	m, p, err := s.Measure(ctx, args, nil, "")
 	if err != nil {
 		return m, "", err
 	}
-	printed, err := os.ReadFile(p.stdout)
+	printed, err := os.ReadFile(p.Stdout)
 	return m, string(printed), err
 }
 
 // rowsFromSQL runs a command of gamelan sql for its report.
 func (s *suite) rowsFromSQL(ctx context.Context, command []string) (int64, error) {
-	path := s.temp("report.json")
-	if _, err := s.output(ctx, slices.Insert(slices.Clone(command), 2, "--report", path)...); err != nil {
+	path := s.Temp("report.json")
+	if _, err := s.Output(ctx, slices.Insert(slices.Clone(command), 2, "--report", path)...); err != nil {
 		return 0, err
 	}
 	text, err := os.ReadFile(path)

@@ -3,107 +3,91 @@ package main
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/gamelan-dataflow/gamelan/bench/figures"
 )
-
-// A result is all the runs of one entry. After a failure or a wrong answer none of them counts.
-type result struct {
-	runs   []measurement
-	failed bool
-}
-
-type results map[entry]result
-
-func (r results) failures() error {
-	var failed []string
-	for key, result := range r {
-		if result.failed {
-			failed = append(failed, key.String())
-		}
-	}
-	if len(failed) == 0 {
-		return nil
-	}
-	slices.Sort(failed)
-	return fmt.Errorf("these failed or gave a wrong answer, as told above: %s", strings.Join(failed, "; "))
-}
-
-func (r result) median(of func(measurement) float64) float64 {
-	var values []float64
-	for _, m := range r.runs {
-		values = append(values, of(m))
-	}
-	slices.Sort(values)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
-}
-
-func (r result) seconds() float64 { return r.median(func(m measurement) float64 { return m.seconds }) }
-
-func (r result) mebibytes() float64 {
-	return r.median(func(m measurement) float64 { return m.mebibytes })
-}
-
-const noFigure = "–"
 
 func (r result) cell() string {
 	switch {
 	case r.failed:
 		return "failed"
-	case len(r.runs) == 0:
-		return noFigure
+	case !r.measured():
+		return figures.None
+	case r.mebibytes() == 0: // a part of a process has no memory of its own
+		return figures.Seconds(r.seconds()) + " s"
 	default:
-		return fmt.Sprintf("%s s, %.0f MiB", formatSeconds(r.seconds()), r.mebibytes())
+		return fmt.Sprintf("%s s, %.0f MiB", figures.Seconds(r.seconds()), r.mebibytes())
 	}
 }
 
-func formatSeconds(s float64) string {
-	if s < 1 {
-		return fmt.Sprintf("%.3f", s)
+// ratios divides the time and memory of a peer's result by ours.
+func ratios(ours, peer result) string {
+	if !ours.measured() || !peer.measured() {
+		return figures.None
 	}
-	return fmt.Sprintf("%.2f", s)
+	return fmt.Sprintf("%.2f×, %.2f×", peer.seconds()/ours.seconds(), peer.mebibytes()/ours.mebibytes())
 }
 
-// ratios divides the time and memory of the fastest of the peer's results by ours.
-func ratios(ours result, peer ...result) string {
-	var best result
-	for _, r := range peer {
-		if r.failed {
-			return noFigure // it might have been the faster
-		}
-		if len(r.runs) > 0 && (len(best.runs) == 0 || r.seconds() < best.seconds()) {
-			best = r
-		}
-	}
-	if len(ours.runs) == 0 || len(best.runs) == 0 {
-		return noFigure
-	}
-	return fmt.Sprintf("%.2f×, %.2f×", best.seconds()/ours.seconds(), best.mebibytes()/ours.mebibytes())
-}
-
-// table renders the results in Markdown, without the rows and columns that hold no figure.
+// table renders the workloads' results beside the peers'.
 func (r results) table(workloads []workload) string {
-	const labels = 2 // columns before the figures
 	rows := [][]string{{
 		"job", "mode", string(gamelan), string(sparkRDD), string(sparkDataFrame), string(duckDB), string(encodingCSV),
 		"faster Spark ÷ Gamelan", "DuckDB ÷ Gamelan", "encoding/csv ÷ Gamelan",
 	}}
-	isFigure := func(cell string) bool { return cell != noFigure }
 	for _, m := range []mode{local, clustered} {
 		for _, w := range workloads {
 			of := func(e engine) result { return r[entry{w.name, m, e}] }
-			row := []string{
-				w.example + ", " + w.size, string(m),
+			rows = append(rows, []string{
+				w.title(), string(m),
 				of(gamelan).cell(), of(sparkRDD).cell(), of(sparkDataFrame).cell(), of(duckDB).cell(), of(encodingCSV).cell(),
-				ratios(of(gamelan), of(sparkRDD), of(sparkDataFrame)), ratios(of(gamelan), of(duckDB)), ratios(of(gamelan), of(encodingCSV)),
-			}
-			if slices.ContainsFunc(row[labels:], isFigure) {
-				rows = append(rows, row)
-			}
+				ratios(of(gamelan), r.fasterSpark(w.name, m, sparkRDD, sparkDataFrame)), ratios(of(gamelan), of(duckDB)), ratios(of(gamelan), of(encodingCSV)),
+			})
 		}
+	}
+	for _, fresh := range [][2]string{{firstResultJob, "from no cluster to the first result"}, {tasksJob, "1,000 empty tasks"}} {
+		row := []string{fresh[1], string(clustered), r[entry{fresh[0], clustered, gamelan}].cell(), r[entry{fresh[0], clustered, sparkRDD}].cell()}
+		rows = append(rows, append(row, slices.Repeat([]string{figures.None}, len(rows[0])-len(row))...))
+	}
+	return sparse(rows, 2)
+}
+
+// variantTable renders the local runs in other settings.
+func (r results) variantTable() string {
+	var jobs [][2]string
+	for _, w := range workloads {
+		jobs = append(jobs, [2]string{w.name, w.title()})
+	}
+	return sparse(r.grid("job", jobs, gamelanSQL, gamelanOneSlot, gamelanBudget, gamelanTenth, sparkRDDWarm, sparkDataFrameWarm), 1)
+}
+
+// grid has a row for each job, given with its label, and a column for each engine's local result.
+func (r results) grid(head string, jobs [][2]string, engines ...engine) [][]string {
+	rows := [][]string{{head}}
+	for _, e := range engines {
+		rows[0] = append(rows[0], string(e))
+	}
+	for _, job := range jobs {
+		row := []string{job[1]}
+		for _, e := range engines {
+			row = append(row, r[entry{job[0], local, e}].cell())
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// sparse renders a table without the rows and columns that hold no figure. It is empty if none does.
+func sparse(rows [][]string, labels int) string {
+	isFigure := func(cell string) bool { return cell != figures.None }
+	rows = slices.DeleteFunc(rows, func(row []string) bool { return !slices.ContainsFunc(row[labels:], isFigure) })
+	if len(rows) == 1 {
+		return ""
 	}
 	for column := len(rows[0]) - 1; column >= labels; column-- {
 		if !slices.ContainsFunc(rows[1:], func(row []string) bool { return isFigure(row[column]) }) {
@@ -112,52 +96,56 @@ func (r results) table(workloads []workload) string {
 			}
 		}
 	}
-	return markdown(rows, labels)
-}
-
-// markdown renders a table whose first row is its head, and whose columns after some labels are figures.
-func markdown(rows [][]string, labels int) string {
-	rule := append(slices.Repeat([]string{"---"}, labels), slices.Repeat([]string{"---:"}, len(rows[0])-labels)...)
-	var b strings.Builder
-	for _, row := range slices.Insert(rows, 1, rule) {
-		fmt.Fprintf(&b, "| %s |\n", strings.Join(row, " | "))
-	}
-	return b.String()
+	return figures.Markdown(rows, labels)
 }
 
 const legend = "Whole-process time and peak memory of all processes together, on " + cores + " cores. " +
 	"Ratios are of time, then memory; above 1, Gamelan takes less."
 
 // describe says how and on what the figures were measured.
-func (s *suite) describe(ctx context.Context) (string, error) {
+func (s *suite) describe() string {
+	counts, settings := map[int]bool{}, map[string]bool{}
+	for _, result := range s.results {
+		for _, run := range result.runs {
+			counts[len(result.runs)], settings[run.Setting] = true, true
+		}
+	}
+	var b strings.Builder
+	if len(counts) > 0 {
+		list := strings.Trim(fmt.Sprint(slices.Sorted(maps.Keys(counts))), "[]")
+		fmt.Fprintf(&b, "- Runs: each figure is the median of %s\n", strings.ReplaceAll(list, " ", " or "))
+	} else if s.setting != "" {
+		settings[s.setting] = true
+	}
+	if s.Scale != 1 {
+		fmt.Fprintf(&b, "- Inputs: **%v times the sizes shown**\n", s.Scale)
+	}
+	for _, setting := range slices.Sorted(maps.Keys(settings)) {
+		fmt.Fprintf(&b, "- Measured with %s\n", setting)
+	}
+	return b.String()
+}
+
+// currentSetting gives the versions that this invocation uses, and the hardware.
+func (s *suite) currentSetting(ctx context.Context) (string, error) {
 	versions := []string{"Gamelan", runtime.Version()}
 	// A copy of the source need not be a Git checkout.
-	if commit, err := s.output(ctx, "git", "-C", s.source, "describe", "--always", "--dirty"); err == nil {
+	if commit, err := s.Output(ctx, "git", "-C", s.source, "describe", "--always", "--dirty"); err == nil {
 		versions[0] += " " + commit
 	}
-	if s.needsSpark() {
-		java, err := s.output(ctx, "java", "--version")
+	if s.needs(engine.isSpark) {
+		java, err := s.Output(ctx, "java", "--version")
 		if err != nil {
 			return "", err
 		}
 		java, _, _ = strings.Cut(java, "\n")
 		versions = append(versions, "Spark "+s.installed("pyspark"), java)
 	}
-	if !s.NoPeers {
+	if s.needs(func(e engine) bool { return e == duckDB }) {
 		versions = append(versions, "DuckDB "+s.installed("duckdb-cli"))
 	}
-	var b strings.Builder
-	fmt.Fprintf(&b, "- Runs: the median of %d, and of %d on the 1 MB input\n", s.Runs, s.Runs*smallRunsFactor)
-	if s.Scale != 1 {
-		fmt.Fprintf(&b, "- Inputs: **%v times the sizes shown**\n", s.Scale)
-	}
-	fmt.Fprintf(&b, "- Versions: %s\n", strings.Join(versions, ", "))
-	fmt.Fprintf(&b, "- Hardware: %s, %d cores, %s of memory, %s/%s\n",
-		procValue("cpuinfo", "model name"), runtime.NumCPU(), totalMemory(), runtime.GOOS, runtime.GOARCH)
-	return b.String(), nil
+	return strings.Join(versions, ", ") + " on " + figures.Hardware(), nil
 }
-
-const unknown = "(unknown)"
 
 // installed returns the version of a package in the peers' folder, which conda records as NAME-VERSION-BUILD.json.
 func (s *suite) installed(name string) string {
@@ -168,24 +156,5 @@ func (s *suite) installed(name string) string {
 			return version
 		}
 	}
-	return unknown
-}
-
-func totalMemory() string {
-	var kibibytes float64
-	if _, err := fmt.Sscan(procValue("meminfo", "MemTotal"), &kibibytes); err != nil {
-		return unknown
-	}
-	return fmt.Sprintf("%.0f GiB", kibibytes/(1<<20))
-}
-
-// procValue returns the first value of a name in one of /proc's "name: value" files.
-func procValue(file, name string) string {
-	b, _ := os.ReadFile("/proc/" + file)
-	for line := range strings.Lines(string(b)) {
-		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == name {
-			return strings.TrimSpace(value)
-		}
-	}
-	return unknown
+	return figures.Unknown
 }

@@ -1,5 +1,10 @@
 package main
 
+import (
+	"path/filepath"
+	"slices"
+)
+
 // A workload is an example with its input.
 type workload struct {
 	name, example string
@@ -45,10 +50,32 @@ var workloads = []workload{
 		name: "csv", example: "sales", size: "1 GB of CSV", csv: true,
 		in: "sales-1G.csv", inputs: []input{{"sales-1G.csv", "sales", 1e9}},
 	},
-	{
-		name: "small", example: "wordcount", size: "1 MB", relational: true, small: true,
-		in: "text-1M.txt", inputs: []input{{"text-1M.txt", "text", 1e6}},
-	},
+	smallWorkload,
+}
+
+var smallWorkload = workload{
+	name: "small", example: "wordcount", size: "1 MB", relational: true, small: true,
+	in: "text-1M.txt", inputs: []input{{"text-1M.txt", "text", 1e6}},
+}
+
+func (w workload) title() string { return w.example + ", " + w.size }
+
+// runs returns how many to make, given the flag.
+func (w workload) runs(flag int) int {
+	if w.small {
+		return flag * smallRunsFactor
+	}
+	return flag
+}
+
+// tenth returns the same job on a tenth of the input.
+func (w workload) tenth() workload {
+	const folder = "tenth"
+	w.name, w.in, w.inputs = w.name+"-tenth", filepath.Join(folder, w.in), slices.Clone(w.inputs)
+	for i, in := range w.inputs {
+		w.inputs[i] = input{filepath.Join(folder, in.file), in.kind, in.size / 10}
+	}
+	return w
 }
 
 func (w workload) runsIn(m mode) bool { return m == local || w.hasSpark() }

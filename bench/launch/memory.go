@@ -1,4 +1,4 @@
-package main
+package launch
 
 import (
 	"bytes"
@@ -15,19 +15,23 @@ import (
 // sampleEvery is rare enough to take no measurable time from the engines.
 const sampleEvery = 100 * time.Millisecond
 
-// A measurement is of one whole process, from its start to its exit.
-type measurement struct{ seconds, mebibytes float64 }
+// A Measurement is of one whole process, from its start to its exit.
+type Measurement struct {
+	Seconds   float64 `json:"seconds"`
+	Mebibytes float64 `json:"mebibytes"`
+}
 
-// measure runs a command. Its memory is the highest sum over its descendants and those of the daemons, or the
-// kernel's figure for its largest process if that is more, as it is for a run too short to sample.
-func (l launcher) measure(ctx context.Context, args []string, daemons []int) (measurement, *process, error) {
+// Measure runs a command. Its memory is the highest sum over its descendants and those of the daemons, or the
+// kernel's figure for its largest process if that is more, as it is for a run too short to sample. With a prefix in
+// until, only the samples before it prints a line that starts so count.
+func (l Launcher) Measure(ctx context.Context, args []string, daemons []int, until string) (Measurement, *Process, error) {
 	forgetOwnPeak()
-	p, err := l.start(args...)
+	p, err := l.Start(args...)
 	if err != nil {
-		return measurement{}, nil, err
+		return Measurement{}, nil, err
 	}
-	defer p.stop()
-	roots := append([]int{p.pid()}, daemons...)
+	defer p.Stop()
+	roots := append([]int{p.PID()}, daemons...)
 	var peak int64
 	for running := true; running; {
 		select {
@@ -37,13 +41,17 @@ func (l launcher) measure(ctx context.Context, args []string, daemons []int) (me
 		case <-ctx.Done():
 			running = false
 		}
-		peak = max(peak, resident(readProcs().trees(roots...)))
+		if until == "" || !p.hasPrinted(until) {
+			peak = max(peak, resident(readProcs().trees(roots...)))
+		}
 	}
-	if err := p.wait(ctx); err != nil {
-		return measurement{}, nil, err
+	if err := p.Wait(ctx); err != nil {
+		return Measurement{}, nil, err
 	}
-	peak = max(peak, p.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss<<10)
-	return measurement{p.elapsed.Seconds(), float64(peak) / (1 << 20)}, p, nil
+	if until == "" {
+		peak = max(peak, p.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss<<10)
+	}
+	return Measurement{p.elapsed.Seconds(), float64(peak) / (1 << 20)}, p, nil
 }
 
 // forgetOwnPeak is needed because Linux starts a child's peak at its parent's, and checking an answer raises ours.
