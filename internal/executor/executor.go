@@ -25,6 +25,7 @@ type Settings struct {
 	CheckpointDir string // this run's own folder, if it may make checkpoints
 	Digest        bool   // blocks may be recomputed, so they need digests
 	Audit         bool   // check that rows do not change after they are emitted
+	Profile       bool   // executors send profiles to the driver
 }
 
 // Executor runs the tasks of one action. It is safe for concurrent use.

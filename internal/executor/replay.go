@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/gamelan-dataflow/gamelan/internal/graph"
+	"github.com/gamelan-dataflow/gamelan/internal/profile"
 	"github.com/gamelan-dataflow/gamelan/internal/remote"
 	"github.com/gamelan-dataflow/gamelan/internal/storage"
 	"github.com/gamelan-dataflow/gamelan/lineage"
@@ -21,6 +22,9 @@ type Replay struct {
 
 // NewReplay returns a replay that stands before the journal's first entry.
 func NewReplay(link *remote.Executor, settings Settings, files *storage.Files) *Replay {
+	if settings.Profile {
+		profile.Follow(files.Driver(), link.Worker)
+	}
 	return &Replay{link: link, settings: settings, blocks: &Blocks{
 		Self:        link.Worker,
 		Store:       shuffle.NewStore(link.Scratch, nil),
