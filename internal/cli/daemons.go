@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/gamelan-dataflow/gamelan/internal/master"
+	"github.com/gamelan-dataflow/gamelan/internal/monitor"
 	"github.com/gamelan-dataflow/gamelan/internal/trust"
 	"github.com/gamelan-dataflow/gamelan/internal/worker"
 )
@@ -22,6 +23,37 @@ type nodeFlags struct {
 	Advertise   string   `placeholder:"HOST" help:"The host that others dial; default that of --listen."`
 	Gossip      string   `placeholder:"ADDRESS" help:"Address for gossip, TCP and UDP; default the port after that of --listen."`
 	Join        []string `placeholder:"ADDRESS" help:"Where masters gossip; default the port after that of each master in the credentials."`
+	HTTP        string   `name:"http" default:"127.0.0.1:0" placeholder:"ADDRESS" help:"Address for metrics, health and a master's web page; default a free port on loopback."`
+	HTTPCert    string   `name:"http-cert" and:"tls" placeholder:"FILE" help:"A certificate in PEM, to serve HTTPS there. Without one the page is served only to this host."`
+	HTTPKey     string   `name:"http-key" and:"tls" placeholder:"FILE" help:"That certificate's key."`
+	logFlags
+}
+
+// logFlags say how a node logs to standard error.
+type logFlags struct {
+	LogFormat string `enum:"text,json" default:"text" env:"GAMELAN_LOG_FORMAT" help:"How to log: text or json."`
+	LogLevel  string `enum:"debug,info,warn,error" default:"info" env:"GAMELAN_LOG_LEVEL" help:"The least to log: debug, info, warn or error."`
+}
+
+func (f logFlags) logger() *slog.Logger {
+	var level slog.Level
+	_ = level.UnmarshalText([]byte(f.LogLevel)) // The flag allows only its names.
+	options := &slog.HandlerOptions{Level: level}
+	if f.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
+}
+
+// open completes the flags, and returns the node's log and its HTTP port.
+func (f *nodeFlags) open(listen string) (*slog.Logger, *monitor.Server, error) {
+	if err := f.complete(listen); err != nil {
+		return nil, nil, err
+	}
+	log := f.logger().With("node", f.Name)
+	slog.SetDefault(log)
+	server, err := monitor.Listen(monitor.Config{Address: f.HTTP, Advertise: f.Advertise, CertFile: f.HTTPCert, KeyFile: f.HTTPKey, Dir: f.Dir, Log: log})
+	return log, server, err
 }
 
 // complete fills in the flags that were left out.
@@ -60,18 +92,23 @@ type masterCommand struct {
 	SnapshotEvery uint64            `placeholder:"N" help:"Entries of the log between snapshots; default 2048."`
 }
 
-func (c *masterCommand) Run(ctx context.Context, log *slog.Logger) error {
-	if err := c.complete(c.Listen); err != nil {
+func (c *masterCommand) Run(ctx context.Context) error {
+	log, server, err := c.open(c.Listen)
+	if err != nil {
 		return err
 	}
+	defer server.Close()
 	m, err := master.Start(master.Config{
 		Name: c.Name, Dir: c.Dir, Credentials: c.Credentials, Peers: c.Peer, SnapshotEvery: c.SnapshotEvery,
 		Listen: c.Listen, GossipListen: c.Gossip, Advertise: c.Advertise, Join: c.Join, Log: log,
+		HTTP: server.URL(), Page: server.PageURL(),
 	})
 	if err != nil {
 		return err
 	}
+	server.ServeMaster(m)
 	<-ctx.Done()
+	server.Close()
 	return m.Close()
 }
 
@@ -82,15 +119,20 @@ type workerCommand struct {
 	PassEnv []string `env:"GAMELAN_PASS_ENV" placeholder:"NAME" help:"An environment variable that every job inherits, besides PATH, HOME and the like."`
 }
 
-func (c *workerCommand) Run(ctx context.Context, log *slog.Logger) error {
-	if err := c.complete(c.Listen); err != nil {
+func (c *workerCommand) Run(ctx context.Context) error {
+	log, server, err := c.open(c.Listen)
+	if err != nil {
 		return err
 	}
+	defer server.Close()
 	if len(c.Join) == 0 {
 		return fmt.Errorf("%s lists no master: pass --join", c.Credentials)
 	}
+	figures := new(worker.Figures)
+	server.ServeWorker(figures)
 	return worker.Run(ctx, worker.Config{
 		Name: c.Name, Dir: c.Dir, Credentials: c.Credentials, Slots: int(c.Slots), Memory: int64(c.Memory), PassEnv: c.PassEnv,
 		Listen: c.Listen, GossipListen: c.Gossip, Advertise: c.Advertise, Join: c.Join, Log: log,
+		Figures: figures, HTTP: server.URL(),
 	})
 }

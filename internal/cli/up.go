@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"os"
 
 	"github.com/dustin/go-humanize/english"
@@ -16,6 +15,7 @@ type upCommand struct {
 	Masters *int   `placeholder:"N" help:"1, 3 or 5; default as many as DIR had, or 1."`
 	Workers uint16 `default:"2" help:"How many workers to start."`
 	capacityFlags
+	logFlags
 }
 
 func (c *upCommand) Validate() error {
@@ -25,13 +25,14 @@ func (c *upCommand) Validate() error {
 	return nil
 }
 
-func (c *upCommand) Run(ctx context.Context, log *slog.Logger) error {
+func (c *upCommand) Run(ctx context.Context) error {
 	program, err := os.Executable()
 	if err != nil {
 		return err
 	}
 	options := devcluster.Options{
-		Dir: c.Dir, Workers: int(c.Workers), Slots: int(c.Slots), Memory: int64(c.Memory), Program: program, Log: log,
+		Dir: c.Dir, Workers: int(c.Workers), Slots: int(c.Slots), Memory: int64(c.Memory), Program: program,
+		Log: c.logger(), NodeFlags: []string{"--log-format=" + c.LogFormat, "--log-level=" + c.LogLevel},
 		Ready: func(clusterFile string, masters int) {
 			fmt.Printf("ready: %s and %s; use --cluster %s\n",
 				english.Plural(masters, "master", ""), english.Plural(int(c.Workers), "worker", ""), clusterFile)

@@ -27,8 +27,9 @@ type Options struct {
 	Slots   int   // of each worker; zero means all cores
 	Memory  int64 // of each worker; zero leaves it to jobs
 
-	Program string // a gamelan binary
-	Log     *slog.Logger
+	Program   string   // a gamelan binary
+	NodeFlags []string // given to every node
+	Log       *slog.Logger
 
 	// Ready is called once every node has joined and cluster.json is written.
 	Ready func(clusterFile string, masters int)
@@ -110,7 +111,7 @@ func (c *crew) start(name string, args []string) error {
 		return err
 	}
 	defer log.Close()
-	cmd := exec.Command(c.Program, append(args, "--name="+name, "--dir="+c.folder.path(name))...)
+	cmd := exec.Command(c.Program, slices.Concat(args, c.NodeFlags, []string{"--name=" + name, "--dir=" + c.folder.path(name)})...)
 	cmd.Stdout, cmd.Stderr = log, log
 	child, err := process.Start(cmd, syscall.SIGKILL)
 	if err != nil {

@@ -60,6 +60,7 @@ func (m *Master) admitJob(request *wire.Job) (*wire.Job, error) {
 	}
 	digest := sha256.Sum256(encoded)
 	spec.Digest, spec.Submitted = digest[:], time.Now().UnixNano()
+	spec.Age = min(max(request.Age, 0), spec.Submitted)
 	spec.Sealed, err = secrets.Seal(m.authority.Key, spec.Id)
 	return spec, err
 }

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/gamelan-dataflow/gamelan/internal/trust"
+	"github.com/gamelan-dataflow/gamelan/internal/view"
 	"github.com/gamelan-dataflow/gamelan/internal/wire"
 	"github.com/gamelan-dataflow/gamelan/lineage"
 )
@@ -126,6 +127,7 @@ func (r *reign) startDriver(j *job, w *member) {
 	close(d.replaced)
 	d.replaced = make(chan struct{})
 	r.log.Info("starting a driver", "job", j.id, "worker", w.id, "start", start)
+	j.timeline.Event(view.DriverStarted, w.id, "the driver was started on worker "+string(w.id))
 	if start > 1 {
 		r.note(j, "starting the driver again on worker %s", w.id)
 	} else {

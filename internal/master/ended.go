@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gamelan-dataflow/gamelan/internal/view"
 	"github.com/gamelan-dataflow/gamelan/internal/wire"
 )
 
@@ -29,6 +30,16 @@ type end struct {
 	result    []byte
 }
 
+func (e end) state() view.State {
+	switch {
+	case e.cancelled:
+		return view.Cancelled
+	case e.failure != "":
+		return view.Failed
+	}
+	return view.Succeeded
+}
+
 // recordEnd logs the record that a job leaves.
 func (r *reign) recordEnd(j *job, e end) {
 	e.failure = j.secrets.Blank(e.failure)
@@ -36,7 +47,10 @@ func (r *reign) recordEnd(j *job, e end) {
 	if e.failure != "" && e.exitCode == 0 {
 		e.exitCode = 1
 	}
-	r.log.Info("job closed", "job", j.id, "failure", j.failure)
+	r.log.Info("job closed", "job", j.id, "failure", j.failure, "state", e.state(), "seconds", time.Since(time.Unix(0, j.spec.Submitted)).Seconds())
+	r.master.tally.jobEnded(e.state())
+	j.timeline.Close(e.state())
+	r.archive.add(j.id, j.timeline)
 	info := &wire.JobInfo{
 		Id: j.spec.Id, Name: j.spec.Name, Submitted: j.spec.Submitted,
 		Ending: &wire.Ending{Time: time.Now().UnixNano(), Failure: []byte(j.failure), Cancelled: e.cancelled, ExitCode: e.exitCode},

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/gamelan-dataflow/gamelan/internal/secret"
+	"github.com/gamelan-dataflow/gamelan/internal/timeline"
 	"github.com/gamelan-dataflow/gamelan/internal/transport"
 	"github.com/gamelan-dataflow/gamelan/internal/trust"
 	"github.com/gamelan-dataflow/gamelan/internal/wire"
@@ -44,6 +45,9 @@ type job struct {
 	stages  lineage.StageID // the highest
 	step    *step           // the last, or nil
 	lists   wire.ListCache
+
+	timeline *timeline.Timeline
+	unseen   *wire.Bookmark // where its present driver's interest in that starts
 
 	holders    int
 	lease      time.Duration // left, while it has no holder
@@ -101,6 +105,7 @@ func (r *reign) openJob(ctx context.Context, request *wire.Job) error {
 	}
 	j := newJob(newJobState(spec))
 	j.secrets = secret.FromBytes(request.Secrets)
+	j.startTimeline()
 	if err := r.renew(j); err != nil {
 		return err
 	}
@@ -208,8 +213,10 @@ func (r *reign) closeJob(ctx context.Context, request *wire.JobEnd) error {
 		case err != nil:
 			return false, err
 		case j.driver != nil:
+			j.hear(request.Account)
 			r.vacate(j)
 		default:
+			j.hear(request.Account)
 			r.close(j, end{failure: string(request.Failure)})
 		}
 		return true, nil

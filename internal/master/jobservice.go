@@ -45,11 +45,16 @@ func (r *reign) awaitEnd(ctx context.Context, id lineage.JobID) error {
 
 // list describes one job or all, as logged. An empty command goes through the
 // log first, so even a deposed leader cannot give a stale answer.
-func (r *reign) list(id string) (jobs []*wire.JobInfo, err error) {
+func (r *reign) list(id string) ([]*wire.JobInfo, error) {
 	if epoch, err := r.master.apply(r.epoch, nil); err != nil || epoch != r.epoch {
 		return nil, errNotLeading
 	}
-	state := r.master.state.view()
+	return r.master.state.infos(id), nil
+}
+
+// infos describes one job or all, oldest first.
+func (s *state) infos(id string) (jobs []*wire.JobInfo) {
+	state := s.view()
 	for _, open := range state.Jobs {
 		jobs = append(jobs, &wire.JobInfo{Id: open.Job.Id, Name: open.Job.Name, Submitted: open.Job.Submitted, Driver: open.Driver})
 	}
@@ -60,7 +65,7 @@ func (r *reign) list(id string) (jobs []*wire.JobInfo, err error) {
 	slices.SortFunc(jobs, func(a, b *wire.JobInfo) int {
 		return cmp.Or(cmp.Compare(a.Submitted, b.Submitted), cmp.Compare(a.Id, b.Id))
 	})
-	return jobs, nil
+	return jobs
 }
 
 func (s jobService) Cancel(ctx context.Context, ref *wire.JobRef) (*wire.JobInfos, error) {

@@ -21,6 +21,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/blob"
 	"github.com/gamelan-dataflow/gamelan/internal/gossip"
 	"github.com/gamelan-dataflow/gamelan/internal/process"
+	"github.com/gamelan-dataflow/gamelan/internal/release"
 	"github.com/gamelan-dataflow/gamelan/internal/transport"
 	"github.com/gamelan-dataflow/gamelan/internal/trust"
 	"github.com/gamelan-dataflow/gamelan/internal/wire"
@@ -46,6 +47,10 @@ type Config struct {
 	// means 2,048. Half as many are kept after one.
 	SnapshotEvery uint64
 
+	// HTTP and Page are the URLs at which the caller serves the master's figures
+	// and its page, if it does. Unless Page is HTTPS, it works only on this host.
+	HTTP, Page string
+
 	Log *slog.Logger
 }
 
@@ -61,6 +66,9 @@ type Master struct {
 	raft      *raft.Raft
 	gossip    *gossip.Node
 	blobs     *blobs
+	http      string
+	page      string
+	tally     tally
 
 	closers []func() error // run last first
 
@@ -71,11 +79,11 @@ type Master struct {
 
 // Start opens a master's folder and ports.
 func Start(c Config) (*Master, error) {
-	m := &Master{name: c.Name, log: c.Log, state: newState(), crowned: make(chan struct{})}
+	m := &Master{name: c.Name, log: c.Log, http: c.HTTP, page: c.Page, state: newState(), crowned: make(chan struct{})}
 	if err := m.start(c); err != nil {
 		return nil, errors.Join(err, m.Close())
 	}
-	m.log.Info("master started", "name", m.name, "address", m.address, "gossip", m.GossipAddress())
+	m.log.Info("master started", "name", m.name, "address", m.address, "gossip", m.GossipAddress(), "http", m.http, "release", release.Version())
 	return m, nil
 }
 
@@ -209,6 +217,7 @@ func (m *Master) reignOnce(ctx context.Context) error {
 		return err
 	}
 	m.log.Info("leading", "epoch", r.epoch)
+	m.tally.add(func(c *Counts) { c.Reigns++ })
 	loops.Go(func() { end(r.recorder.run(ctx)) })
 	m.setReign(r)
 	defer m.setReign(nil)

@@ -38,6 +38,8 @@ type reign struct {
 	closing   map[lineage.JobID]*job // closed, and not yet logged as such
 	questions map[uint64]*question
 	asked     uint64
+	archive   archive
+	streams   map[string]*stream
 }
 
 // feed applies an event to the scheduler, and carries out its commands.
@@ -45,6 +47,7 @@ func (r *reign) feed(event scheduler.Event) {
 	for _, command := range r.scheduler.Apply(event) {
 		switch c := command.(type) {
 		case scheduler.Launch:
+			r.jobs[c.Task.Job].timeline.Start(c.Worker, c.Task)
 			r.live[c.Worker].launch(r.jobs[c.Task.Job], c.Task)
 		case scheduler.Abort:
 			r.order(c.Worker, &wire.Order{Job: string(c.Job), Kind: &wire.Order_Abort{Abort: wire.NewBlockID(c.Task)}})
@@ -59,6 +62,7 @@ func (r *reign) feed(event scheduler.Event) {
 		case scheduler.Evict:
 			r.dismiss(r.live[c.Worker], "it does not serve its blocks")
 		case scheduler.EndStep:
+			r.jobs[c.Job].timeline.StepEnded(c.Result.Failure == nil)
 			r.jobs[c.Job].step.answer(r.recorder.recordResult(c.Job, c.Result), r.recorder.flush())
 		}
 	}

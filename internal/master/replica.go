@@ -36,13 +36,17 @@ func (m *Master) replica() (*wire.Replica, error) {
 
 // inspect asks another master about itself.
 func (m *Master) inspect(ctx context.Context, address string) (*wire.Identity, error) {
+	return m.identify(ctx, address, &wire.IdentifyRequest{WithReplica: true})
+}
+
+func (m *Master) identify(ctx context.Context, address string, request *wire.IdentifyRequest) (*wire.Identity, error) {
 	ctx, cancel := context.WithTimeout(ctx, peerPatience)
 	defer cancel()
 	peer, err := m.blobs.peers.Get(address)
 	if err != nil {
 		return nil, err
 	}
-	return wire.NewMasterClient(peer).Identify(ctx, &wire.IdentifyRequest{WithReplica: true})
+	return wire.NewMasterClient(peer).Identify(ctx, request)
 }
 
 // keepRepairing fetches the blobs that were stored while this master was away,

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/gamelan-dataflow/gamelan/internal/secret"
+	"github.com/gamelan-dataflow/gamelan/internal/view"
 	"github.com/gamelan-dataflow/gamelan/internal/wire"
 	"github.com/gamelan-dataflow/gamelan/lineage"
 	"github.com/gamelan-dataflow/gamelan/scheduler"
@@ -24,6 +25,7 @@ func (m *Master) beginReign(ctx context.Context) (*reign, error) {
 		ctx: ctx, master: m, log: m.log, epoch: epoch, recorder: newRecorder(m, epoch), scheduler: scheduler.New(epoch),
 		workers: map[string]*wire.Worker{}, live: map[lineage.WorkerID]*member{},
 		jobs: map[lineage.JobID]*job{}, closing: map[lineage.JobID]*job{}, questions: map[uint64]*question{},
+		streams: map[string]*stream{},
 	}
 	state := m.state.view()
 	histories := map[lineage.JobID]*history{}
@@ -33,6 +35,8 @@ func (m *Master) beginReign(ctx context.Context) (*reign, error) {
 		if err == nil {
 			j.secrets, err = secret.Unseal(j.spec.Sealed, m.authority.Key, j.spec.Id)
 		}
+		j.startTimeline()
+		j.timeline.Event(view.LeaderChanged, "", "master "+m.name+" became the leader")
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		} else if err != nil {
@@ -64,10 +68,13 @@ func (r *reign) resume(j *job, h *history, result *wire.Payload) {
 	}
 	j.step = newStep(h.last.Seq)
 	j.noteStages(h.stages)
-	r.feed(h.restored(j.id))
+	restored := h.restored(j.id)
+	j.timeline.Restore(h.stages, restored.Kept)
+	r.feed(restored)
 	if result != nil {
 		j.step.answer(&wire.JobPayload{Payload: result}, r.recorder.flush())
 	} else {
+		j.timeline.Step(h.last)
 		r.feed(scheduler.StepSubmitted{Job: j.id, Step: h.last})
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/gamelan-dataflow/gamelan/internal/release"
 	"github.com/gamelan-dataflow/gamelan/internal/transport"
 	"github.com/gamelan-dataflow/gamelan/internal/trust"
 	"github.com/gamelan-dataflow/gamelan/internal/wire"
@@ -42,6 +43,10 @@ var access = transport.Access{
 	wire.Jobs_TakeOver_FullMethodName:      {trust.Driver},
 	wire.Jobs_Record_FullMethodName:        {trust.Client, trust.Driver},
 	wire.Jobs_Tell_FullMethodName:          {trust.Worker},
+	wire.Jobs_Share_FullMethodName:         {trust.Client, trust.Driver},
+	wire.Jobs_TellStream_FullMethodName:    {trust.Client, trust.Driver},
+	wire.Jobs_Look_FullMethodName:          {trust.Client, trust.Master},
+	wire.Jobs_Page_FullMethodName:          {trust.Client},
 	wire.Blobs_Has_FullMethodName:          {trust.Client, trust.Driver, trust.Master},
 	wire.Blobs_Put_FullMethodName:          {trust.Client, trust.Driver, trust.Master},
 	wire.Blobs_Get_FullMethodName:          {trust.Client, trust.Driver, trust.Worker, trust.Master},
@@ -76,7 +81,7 @@ func (s service) Identify(ctx context.Context, request *wire.IdentifyRequest) (*
 		case <-ctx.Done():
 		}
 	}
-	identity := &wire.Identity{Name: s.master.name, Pid: int64(os.Getpid())}
+	identity := &wire.Identity{Name: s.master.name, Pid: int64(os.Getpid()), Http: s.master.http, Page: s.master.page, Release: release.Version()}
 	for _, server := range s.master.servers() {
 		identity.Masters = append(identity.Masters, string(server.Address))
 	}
@@ -113,6 +118,7 @@ func (s service) Status(ctx context.Context, request *wire.StatusRequest) (*wire
 		cluster.Masters = append(cluster.Masters, status)
 		if server.ID == raft.ServerID(s.master.name) {
 			status.Address, status.Pid, status.Leader, status.Alive = s.master.address, int64(os.Getpid()), true, true
+			status.Http, status.Release = s.master.http, release.Version()
 			status.Replica, err = s.master.replica()
 		} else {
 			probes.Go(func() { s.probe(ctx, status) })
@@ -125,6 +131,7 @@ func (s service) Status(ctx context.Context, request *wire.StatusRequest) (*wire
 func (s service) probe(ctx context.Context, status *wire.MasterStatus) {
 	if identity, err := s.master.inspect(ctx, status.Address); err == nil {
 		status.Pid, status.Alive, status.Replica = identity.Pid, true, identity.Replica
+		status.Http, status.Release = identity.Http, identity.Release
 	} else {
 		status.Pid = int64(s.master.gossip.MasterPID(status.Address))
 	}

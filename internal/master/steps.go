@@ -46,10 +46,13 @@ func (r *reign) runStep(request *wire.StepRequest, stream wire.Master_RunStepSer
 	if err := r.master.blobs.unpack(ctx, request.Step, &plan); err != nil {
 		return err
 	}
+	seen := request.Seen
+	request.Seen = nil // The request goes into the log.
 	j, s, err := r.submit(ctx, request, plan.Lineage())
 	if err != nil {
 		return err
 	}
+	news := r.newsFor(j, seen)
 	ticker := time.NewTicker(progressInterval)
 	defer ticker.Stop()
 	for {
@@ -58,12 +61,10 @@ func (r *reign) runStep(request *wire.StepRequest, stream wire.Master_RunStepSer
 			if err := r.await(ctx, s.logged); err != nil {
 				return err
 			}
-			return stream.Send(&wire.StepUpdate{Result: s.result.Payload})
+			return news.send(stream, &wire.StepUpdate{Result: s.result.Payload})
 		case <-ticker.C:
-			if update := r.progress(j); update.Total > 0 {
-				if err := stream.Send(update); err != nil {
-					return err
-				}
+			if err := news.send(stream, r.progress(j)); err != nil {
+				return err
 			}
 		case <-j.closed:
 			return errClosed(request.Job, j.failure)
@@ -111,6 +112,7 @@ func (r *reign) submit(ctx context.Context, request *wire.StepRequest, plan line
 	j.noteStages(plan.Stages)
 	j.step = newStep(plan.Seq)
 	r.recorder.record(&wire.Change{Kind: &wire.Change_Submitted{Submitted: request}})
+	j.timeline.Step(plan)
 	r.feed(scheduler.StepSubmitted{Job: j.id, Step: plan})
 	return j, j.step, nil
 }

@@ -72,6 +72,8 @@ func (r *reign) vacate(j *job) {
 // changeOwner ends all that the last owner had under way.
 func (r *reign) changeOwner(j *job, t *wire.Takeover) {
 	r.feed(scheduler.JobClosed{Job: j.id})
+	j.timeline.Stop()
+	j.unseen = j.timeline.Bookmark()
 	if j.step.open() {
 		result := lineage.StepResult{Seq: j.step.seq, Failure: &lineage.Failure{Kind: lineage.Aborted, Message: "the step's driver has left the job"}}
 		j.step.answer(r.recorder.recordResult(j.id, result), r.recorder.flush())

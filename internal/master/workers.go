@@ -38,6 +38,7 @@ type member struct {
 	heard    atomic.Bool             // since the last tick
 	silence  time.Duration
 	draining bool
+	stored   int64 // bytes of blocks, by its last heartbeat
 }
 
 // sent is what a worker was told of a job.
@@ -172,7 +173,11 @@ func (r *reign) receive(w *member, stream wire.Master_ServeServer) error {
 			}
 			switch kind := report.Kind.(type) {
 			case *wire.Report_Ended:
-				r.feed(scheduler.TaskEnded{Worker: w.id, Job: lineage.JobID(report.Job), Outcome: kind.Ended.Lineage()})
+				r.taskEnded(w, lineage.JobID(report.Job), kind.Ended.Lineage())
+			case *wire.Report_Printed:
+				r.printed(w, lineage.JobID(report.Job), kind.Printed)
+			case *wire.Report_Heartbeat:
+				w.stored = kind.Heartbeat.GetStoredBytes()
 			case *wire.Report_Answer:
 				if q := r.questions[kind.Answer.Question]; q != nil {
 					q.settle(w.id, kind.Answer.Yes)
@@ -197,6 +202,7 @@ func (r *reign) dismiss(w *member, why string) bool {
 	}
 	r.log.Warn("worker lost", "worker", w.id, "reason", why)
 	delete(r.live, w.id)
+	r.noteLoss(w, why)
 	r.recorder.record(&wire.Change{Kind: &wire.Change_Lost{Lost: w.info.Name}})
 	r.recorder.flush()
 	if w.hangUp != nil {
@@ -225,10 +231,11 @@ func (r *reign) workerStatus() (workers []*wire.WorkerStatus) {
 	defer r.mu.Unlock()
 	for _, name := range slices.Sorted(maps.Keys(r.workers)) {
 		id := lineage.WorkerID(r.workers[name].Id)
-		workers = append(workers, &wire.WorkerStatus{
-			Worker: r.workers[name], Alive: r.live[id] != nil, Running: int64(r.scheduler.Running(id)),
-			Draining: r.live[id] != nil && r.live[id].draining, Resting: r.scheduler.Resting(id),
-		})
+		status := &wire.WorkerStatus{Worker: r.workers[name], Running: int64(r.scheduler.Running(id)), Resting: r.scheduler.Resting(id)}
+		if w := r.live[id]; w != nil {
+			status.Alive, status.Draining, status.StoredBytes = true, w.draining, w.stored
+		}
+		workers = append(workers, status)
 	}
 	return workers
 }

@@ -18,6 +18,9 @@ import (
 // change that the other side could misread or must not ignore.
 const Protocol = 1
 
+// Unknown stands for the version of a program that did not give one.
+const Unknown = "of unknown version"
+
 const module = "github.com/gamelan-dataflow/gamelan"
 
 // version is set by the linker in the archives' programs:
@@ -72,7 +75,7 @@ func Parse(text string) Release {
 			return Release{parts[2], protocol}
 		}
 	}
-	return Release{"of unknown version", 1}
+	return Release{Unknown, 1}
 }
 
 // Check fails, naming both releases, unless a program can work with a cluster.

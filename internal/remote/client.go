@@ -40,6 +40,7 @@ type Client struct {
 	masters *transport.Masters
 	peers   *peers
 	patient bool // it never gives up on the masters
+	streams streamTeller
 }
 
 // Dial reads a cluster.json. It opens no connection yet.
@@ -53,6 +54,7 @@ func Dial(clusterFile string) (*Client, error) {
 
 // Close closes the connections. The masters soon close a job that is left open.
 func (c *Client) Close() error {
+	c.streams.close()
 	c.masters.Close()
 	c.peers.close()
 	return nil

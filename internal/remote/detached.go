@@ -117,7 +117,7 @@ func (d *DetachedDriver) recall(ctx context.Context, leader *grpc.ClientConn) er
 
 // Open takes the job over, once. Any open step is abandoned, the executors of
 // earlier drivers are replaced, and the journal is cut to its first keep
-// entries. Blocks survive. Of spec it uses only Setup: the rest was submitted.
+// entries. Blocks survive. Of spec it uses Setup, Timeline and Print: the rest was submitted.
 //
 // [Job.Close] then frees executors and blocks, but leaves the job open.
 func (d *DetachedDriver) Open(ctx context.Context, spec JobSpec, keep int) (*Job, error) {
@@ -125,7 +125,8 @@ func (d *DetachedDriver) Open(ctx context.Context, spec JobSpec, keep int) (*Job
 		return nil, errors.New("a detached program can run only one job on the cluster: submit each job by itself")
 	}
 	setup := newParcel(spec.Setup)
-	j, err := d.Client.openJob(ctx, d.ID, func(ctx context.Context, leader *grpc.ClientConn) error {
+	spec.ID = d.ID
+	j, err := d.Client.openJob(ctx, spec, func(ctx context.Context, leader *grpc.ClientConn) error {
 		if err := setup.upload(ctx, leader); err != nil {
 			return err
 		}

@@ -1,15 +1,18 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
+	"strconv"
 	"sync"
 	"syscall"
 
+	"github.com/gamelan-dataflow/gamelan/internal/release"
 	"github.com/gamelan-dataflow/gamelan/internal/transport"
 	"github.com/gamelan-dataflow/gamelan/internal/trust"
 	"github.com/gamelan-dataflow/gamelan/internal/wire"
@@ -31,6 +34,7 @@ type Executor struct {
 	peers    *peers
 	decoder  wire.TaskDecoder
 	running  sync.WaitGroup
+	marker   *marker // nil if the worker reads no marks
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -68,8 +72,10 @@ func workerPipe(variable string) (*transport.Pipe, error) {
 		return nil, nil
 	}
 	os.Unsetenv(variable)
-	if protocol != wire.ExecutorProtocol {
-		return nil, fmt.Errorf("the worker speaks protocol %q and this program %q: build the job with the cluster's release of Gamelan", protocol, wire.ExecutorProtocol)
+	worker := release.Release{Version: cmp.Or(os.Getenv(wire.VersionVariable), release.Unknown)}
+	worker.Protocol, _ = strconv.Atoi(protocol) // No release has protocol 0.
+	if err := release.Check(release.This(), worker); err != nil {
+		return nil, err
 	}
 	syscall.CloseOnExec(wire.ExecutorDescriptor)
 	if err := syscall.SetNonblock(wire.ExecutorDescriptor, true); err != nil {
@@ -102,6 +108,9 @@ func (e *Executor) greet() (err error) {
 	}
 	e.Job, e.Worker, e.Name = lineage.JobID(first.Job), lineage.WorkerID(a.Worker), string(a.Name)
 	e.Setup, e.Scratch, e.Slots, e.Memory = a.Setup.GetInline(), string(a.Scratch), int(a.Slots), a.Memory
+	if a.Marks {
+		e.marker = newMarker()
+	}
 	e.identity, err = credentials(a.Credentials).Identity(trust.Executor)
 	e.peers = newPeers(e.identity)
 	return err
@@ -172,12 +181,17 @@ func (e *Executor) Entry(position int, run func(context.Context, lineage.Task) l
 		switch {
 		case !here:
 			e.running.Wait()
+			e.marker.phase(wire.MarkReplay)
 			return e.read()
 		case run == nil:
 			e.Fail(&lineage.Failure{Kind: lineage.Diverged, Message: fmt.Sprintf(
 				"the replay is in no action where the driver ran %s; %s", next.task.Stage.Name, lineage.ReplayRule)})
 		}
-		e.running.Go(func() { e.report(next.task.ID, run(next.ctx, next.task)) })
+		e.marker.phase(wire.MarkTasks)
+		e.running.Go(func() {
+			defer e.marker.adopt(next.task.ID)()
+			e.report(next.task.ID, run(next.ctx, next.task))
+		})
 	}
 }
 

@@ -21,6 +21,7 @@ import (
 
 	"github.com/gamelan-dataflow/gamelan/internal/blob"
 	"github.com/gamelan-dataflow/gamelan/internal/secret"
+	"github.com/gamelan-dataflow/gamelan/internal/timeline"
 	"github.com/gamelan-dataflow/gamelan/internal/transport"
 	"github.com/gamelan-dataflow/gamelan/internal/wire"
 	"github.com/gamelan-dataflow/gamelan/lineage"
@@ -38,6 +39,12 @@ type JobSpec struct {
 	// Secrets become environment variables of this job's executors alone. Their
 	// values are blanked out of what those print, and out of failures.
 	Secrets map[string]string
+
+	// Timeline, unless nil, is given the job's steps and attempts, and shares the
+	// rest of what it holds with the leader. Print is then given each line that
+	// the job's tasks print, marked with its task, by the time that their step ends.
+	Timeline *timeline.Timeline
+	Print    func(line string)
 }
 
 // Job is a run that is open on a cluster.
@@ -48,6 +55,7 @@ type Job struct {
 	ctx     context.Context // ends with the job
 	release context.CancelCauseFunc
 	holders sync.WaitGroup
+	live    *live // nil without a timeline
 
 	entries int // in the journal
 	steps   int // the last Seq
@@ -71,12 +79,15 @@ func (c *Client) Open(ctx context.Context, spec JobSpec) (*Job, error) {
 	if _, err := c.Workers(ctx); err != nil {
 		return nil, err
 	}
-	return c.openJob(ctx, spec.ID, func(ctx context.Context, leader *grpc.ClientConn) error {
+	return c.openJob(ctx, spec, func(ctx context.Context, leader *grpc.ClientConn) error {
 		if err := uploadBinary(ctx, leader, sum); err != nil {
 			return err
 		}
 		if err := setup.upload(ctx, leader); err != nil {
 			return err
+		}
+		if spec.Timeline != nil {
+			request.Age = int64(time.Since(spec.Timeline.Began()))
 		}
 		_, err := wire.NewMasterClient(leader).OpenJob(ctx, request)
 		return err
@@ -84,8 +95,8 @@ func (c *Client) Open(ctx context.Context, spec JobSpec) (*Job, error) {
 }
 
 // openJob makes the call that gives this process a job, and then holds that.
-func (c *Client) openJob(ctx context.Context, id lineage.JobID, open call) (*Job, error) {
-	j := &Job{client: c, id: id}
+func (c *Client) openJob(ctx context.Context, spec JobSpec, open call) (*Job, error) {
+	j := &Job{client: c, id: spec.ID, live: newLive(spec)}
 	j.ctx, j.release = context.WithCancelCause(context.WithoutCancel(ctx))
 	j.holders.Go(func() { c.masters.Watch(j.ctx) })
 	if err := c.insist(ctx, open); err != nil {
@@ -94,6 +105,9 @@ func (c *Client) openJob(ctx context.Context, id lineage.JobID, open call) (*Job
 		return nil, err
 	}
 	j.holders.Go(j.hold)
+	if j.live != nil {
+		j.holders.Go(j.keepSharing)
+	}
 	return j, nil
 }
 
@@ -108,6 +122,7 @@ func (j *Job) hold() {
 		if code := status.Code(err); code == codes.FailedPrecondition || code == codes.Aborted {
 			j.release(plain(err))
 		}
+		j.live.doubtLeader()
 	}
 }
 
@@ -133,6 +148,16 @@ func (j *Job) insist(ctx context.Context, do call) error {
 // A failure of the step's tasks is in the result. An error means that the job
 // cannot go on here, as when the cluster is gone or has no worker for long.
 func (j *Job) Run(ctx context.Context, entries []lineage.Entry, step lineage.Step, progress func(done, total int)) (lineage.StepResult, error) {
+	if j.live == nil {
+		return j.run(ctx, entries, step, progress)
+	}
+	j.live.timeline.Step(step)
+	result, err := j.run(ctx, entries, step, progress)
+	j.live.timeline.StepEnded(err == nil && result.Failure == nil)
+	return result, err
+}
+
+func (j *Job) run(ctx context.Context, entries []lineage.Entry, step lineage.Step, progress func(done, total int)) (lineage.StepResult, error) {
 	entryBytes, entryErr := proto.Marshal(wire.NewEntries(entries))
 	stepBytes, stepErr := proto.Marshal(wire.NewStep(step))
 	if err := errors.Join(entryErr, stepErr); err != nil {
@@ -150,7 +175,7 @@ func (j *Job) Run(ctx context.Context, entries []lineage.Entry, step lineage.Ste
 				return err
 			}
 		}
-		payload, err := runStep(ctx, leader, request, progress)
+		payload, err := j.runStep(ctx, leader, request, progress)
 		if err == nil {
 			encoded, err = blob.Download(ctx, leader, payload)
 		}
@@ -167,7 +192,8 @@ func (j *Job) Run(ctx context.Context, entries []lineage.Entry, step lineage.Ste
 	return result.Lineage(), err
 }
 
-func runStep(ctx context.Context, leader *grpc.ClientConn, request *wire.StepRequest, progress func(done, total int)) (*wire.Payload, error) {
+func (j *Job) runStep(ctx context.Context, leader *grpc.ClientConn, request *wire.StepRequest, progress func(done, total int)) (*wire.Payload, error) {
+	request.Seen = j.live.bookmark()
 	stream, err := wire.NewMasterClient(leader).RunStep(ctx, request)
 	if err != nil {
 		return nil, err
@@ -177,10 +203,11 @@ func runStep(ctx context.Context, leader *grpc.ClientConn, request *wire.StepReq
 		if err != nil {
 			return nil, err
 		}
+		j.live.take(update)
 		if update.Result != nil {
 			return update.Result, nil
 		}
-		if progress != nil {
+		if progress != nil && update.Total > 0 {
 			progress(int(update.Done), int(update.Total))
 		}
 	}
@@ -234,8 +261,9 @@ func (j *Job) workers(ctx context.Context) (workers []Worker, err error) {
 func (j *Job) Close(failure string) error {
 	defer j.holders.Wait()
 	defer j.release(fmt.Errorf("job %s is closed: %s", j.id, cmp.Or(failure, "it succeeded")))
+	end := &wire.JobEnd{Job: string(j.id), Failure: []byte(failure), Account: j.lastAccount()}
 	return j.client.query(context.Background(), closeTimeout, func(ctx context.Context, leader *grpc.ClientConn) error {
-		_, err := wire.NewMasterClient(leader).CloseJob(ctx, &wire.JobEnd{Job: string(j.id), Failure: []byte(failure)})
+		_, err := wire.NewMasterClient(leader).CloseJob(ctx, end)
 		return err
 	})
 }

@@ -66,7 +66,8 @@ type JobStatus struct {
 	Failure  string    `json:"failure,omitzero"`
 }
 
-func newJobStatus(info *wire.JobInfo) JobStatus {
+// NewJobStatus reads what the masters have logged of a job.
+func NewJobStatus(info *wire.JobInfo) JobStatus {
 	driver, ending := info.Driver, info.Ending
 	s := JobStatus{
 		ID: lineage.JobID(info.Id), Name: string(info.Name), Detached: driver != nil, Submitted: time.Unix(0, info.Submitted),
@@ -162,7 +163,7 @@ func (c *Client) Jobs(ctx context.Context) ([]JobStatus, error) {
 	infos, err := c.list(ctx, "")
 	jobs := []JobStatus{}
 	for _, info := range infos.GetJobs() {
-		jobs = append(jobs, newJobStatus(info))
+		jobs = append(jobs, NewJobStatus(info))
 	}
 	return jobs, err
 }
@@ -192,7 +193,7 @@ func only(infos *wire.JobInfos, id lineage.JobID) (JobStatus, error) {
 	if len(infos.Jobs) == 0 {
 		return JobStatus{}, fmt.Errorf("%s: %w; `gamelan jobs` lists those that it does", id, ErrUnknownJob)
 	}
-	return newJobStatus(infos.Jobs[0]), nil
+	return NewJobStatus(infos.Jobs[0]), nil
 }
 
 // Cancel ends a job, unless it has ended, and returns its final status.

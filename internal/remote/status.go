@@ -26,6 +26,8 @@ type MasterStatus struct {
 
 	// The rest is the master's own account, and absent unless it is alive.
 	// Masters with one applied index must have one digest.
+	Release       string    `json:"release,omitzero"`
+	HTTP          string    `json:"http,omitzero"`
 	AppliedIndex  uint64    `json:"applied_index,omitzero"`
 	StateDigest   string    `json:"state_digest,omitzero"`
 	SnapshotIndex uint64    `json:"snapshot_index,omitzero"`
@@ -46,6 +48,9 @@ type WorkerStatus struct {
 	Memory       int64            `json:"memory"`
 	Draining     bool             `json:"draining"`
 	Resting      bool             `json:"resting"`
+	StoredBytes  int64            `json:"stored_bytes"`
+	Release      string           `json:"release,omitzero"`
+	HTTP         string           `json:"http,omitzero"`
 }
 
 // Status lists the cluster's nodes, dead ones too, in order of name.
@@ -56,7 +61,7 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 	}
 	s := Status{Workers: []WorkerStatus{}}
 	for _, m := range cluster.Masters {
-		master := MasterStatus{ID: m.Id, Address: m.Address, PID: int(m.Pid), Leader: m.Leader, Alive: m.Alive, Voter: m.Voter}
+		master := MasterStatus{ID: m.Id, Address: m.Address, PID: int(m.Pid), Leader: m.Leader, Alive: m.Alive, Voter: m.Voter, Release: m.Release, HTTP: m.Http}
 		if r := m.Replica; r != nil {
 			master.AppliedIndex, master.StateDigest = r.AppliedIndex, hex.EncodeToString(r.Digest)
 			master.SnapshotIndex, master.LogEntries = r.SnapshotIndex, r.LogEntries
@@ -69,7 +74,7 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 		s.Workers = append(s.Workers, WorkerStatus{
 			ID: lineage.WorkerID(w.Id), Name: w.Name, Address: w.Address, PID: int(w.Pid),
 			Alive: state.Alive, Slots: int(w.Slots), RunningTasks: int(state.Running), Memory: w.Memory,
-			Draining: state.Draining, Resting: state.Resting,
+			Draining: state.Draining, Resting: state.Resting, StoredBytes: state.StoredBytes, Release: w.Release, HTTP: w.Http,
 		})
 	}
 	return s, nil

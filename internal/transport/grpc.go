@@ -8,6 +8,7 @@ package transport
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -15,9 +16,11 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
+	"github.com/gamelan-dataflow/gamelan/internal/release"
 	"github.com/gamelan-dataflow/gamelan/internal/trust"
 )
 
@@ -40,6 +43,7 @@ const (
 func Dial(address string, id *trust.Identity, server trust.Role) (*grpc.ClientConn, error) {
 	return grpc.NewClient("passthrough:///"+address,
 		grpc.WithTransportCredentials(credentials.NewTLS(id.ClientTLS(server))),
+		grpc.WithUserAgent(release.This().Token()),
 		grpc.WithNoProxy(),
 		grpc.WithDisableRetry(),
 		grpc.WithConnectParams(grpc.ConnectParams{
@@ -58,6 +62,10 @@ func Dial(address string, id *trust.Identity, server trust.Role) (*grpc.ClientCo
 type Access map[string][]trust.Role
 
 func (a Access) check(ctx context.Context, method string) error {
+	agent := strings.Join(metadata.ValueFromIncomingContext(ctx, "user-agent"), " ")
+	if err := release.Check(release.Parse(agent), release.This()); err != nil {
+		return status.Error(codes.Unimplemented, err.Error())
+	}
 	if role := Caller(ctx).Role; !slices.Contains(a[method], role) {
 		return status.Errorf(codes.PermissionDenied, "credentials for the role %q may not call %s, which is for %q", role, method, a[method])
 	}
@@ -65,7 +73,7 @@ func (a Access) check(ctx context.Context, method string) error {
 }
 
 // NewServer returns a server that refuses every call that access does not
-// allow. Its Stop waits for the handlers.
+// allow, and with UNIMPLEMENTED any of an incompatible release. Its Stop waits for the handlers.
 func NewServer(id *trust.Identity, access Access) *grpc.Server {
 	return grpc.NewServer(
 		grpc.Creds(serverCredentials(id.ServerTLS())),

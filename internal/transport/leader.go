@@ -29,6 +29,8 @@ var (
 	ErrNoMaster = errors.New("cannot reach the cluster")
 	// ErrNoQuorum means that some master answered, but none leads.
 	ErrNoQuorum = errors.New("the cluster has no quorum")
+	// ErrRelease means that the masters are of an incompatible release.
+	ErrRelease = errors.New("the cluster refuses this program")
 	// ErrLeaderLost means that a call went to a master that stopped leading or
 	// answering. It may or may not have taken effect.
 	ErrLeaderLost = errors.New("lost the leading master")
@@ -226,16 +228,23 @@ func allFailed(last map[string]sighting) bool {
 func searchError(last map[string]sighting) error {
 	kind, advice := ErrNoMaster, "check that it is running and that these are its credentials"
 	var reasons []string
+	var refusal error
 	for _, address := range slices.Sorted(maps.Keys(last)) {
 		switch s := last[address]; {
 		case s.identity != nil:
 			kind, advice = ErrNoQuorum, "most of its masters must be running"
 			reasons = append(reasons, "master "+address+" does not lead")
 		case s.err != nil:
+			if status.Code(s.err) == codes.Unimplemented {
+				refusal = s.err
+			}
 			reasons = append(reasons, "master "+address+": "+DialReason(s.err))
 		default:
 			reasons = append(reasons, "master "+address+" does not answer")
 		}
+	}
+	if refusal != nil && errors.Is(kind, ErrNoMaster) {
+		return fmt.Errorf("%w: %s", ErrRelease, Reason(refusal))
 	}
 	return fmt.Errorf("%w: %s", kind, strings.Join(append(reasons, advice), "; "))
 }

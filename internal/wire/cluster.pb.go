@@ -304,6 +304,9 @@ type Identity struct {
 	Masters       []string               `protobuf:"bytes,4,rep,name=masters,proto3" json:"masters,omitempty"`                                  // the addresses of all, as far as it knows
 	Replica       *Replica               `protobuf:"bytes,5,opt,name=replica,proto3" json:"replica,omitempty"`
 	Name          string                 `protobuf:"bytes,6,opt,name=name,proto3" json:"name,omitempty"`
+	Http          string                 `protobuf:"bytes,7,opt,name=http,proto3" json:"http,omitempty"` // the URL of its metrics and health
+	Release       string                 `protobuf:"bytes,8,opt,name=release,proto3" json:"release,omitempty"`
+	Page          string                 `protobuf:"bytes,9,opt,name=page,proto3" json:"page,omitempty"` // the URL of its page, if it serves one
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -376,6 +379,27 @@ func (x *Identity) GetReplica() *Replica {
 func (x *Identity) GetName() string {
 	if x != nil {
 		return x.Name
+	}
+	return ""
+}
+
+func (x *Identity) GetHttp() string {
+	if x != nil {
+		return x.Http
+	}
+	return ""
+}
+
+func (x *Identity) GetRelease() string {
+	if x != nil {
+		return x.Release
+	}
+	return ""
+}
+
+func (x *Identity) GetPage() string {
+	if x != nil {
+		return x.Page
 	}
 	return ""
 }
@@ -570,6 +594,8 @@ type MasterStatus struct {
 	Alive         bool                   `protobuf:"varint,5,opt,name=alive,proto3" json:"alive,omitempty"`
 	Voter         bool                   `protobuf:"varint,6,opt,name=voter,proto3" json:"voter,omitempty"`
 	Replica       *Replica               `protobuf:"bytes,7,opt,name=replica,proto3" json:"replica,omitempty"`
+	Http          string                 `protobuf:"bytes,8,opt,name=http,proto3" json:"http,omitempty"`
+	Release       string                 `protobuf:"bytes,9,opt,name=release,proto3" json:"release,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -653,6 +679,20 @@ func (x *MasterStatus) GetReplica() *Replica {
 	return nil
 }
 
+func (x *MasterStatus) GetHttp() string {
+	if x != nil {
+		return x.Http
+	}
+	return ""
+}
+
+func (x *MasterStatus) GetRelease() string {
+	if x != nil {
+		return x.Release
+	}
+	return ""
+}
+
 type Worker struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`     // of this incarnation
@@ -665,6 +705,8 @@ type Worker struct {
 	Cores         int64                  `protobuf:"varint,8,opt,name=cores,proto3" json:"cores,omitempty"`
 	Slots         int64                  `protobuf:"varint,9,opt,name=slots,proto3" json:"slots,omitempty"`
 	Memory        int64                  `protobuf:"varint,10,opt,name=memory,proto3" json:"memory,omitempty"`
+	Http          string                 `protobuf:"bytes,11,opt,name=http,proto3" json:"http,omitempty"` // the URL of its metrics and health
+	Release       string                 `protobuf:"bytes,12,opt,name=release,proto3" json:"release,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -769,6 +811,20 @@ func (x *Worker) GetMemory() int64 {
 	return 0
 }
 
+func (x *Worker) GetHttp() string {
+	if x != nil {
+		return x.Http
+	}
+	return ""
+}
+
+func (x *Worker) GetRelease() string {
+	if x != nil {
+		return x.Release
+	}
+	return ""
+}
+
 type WorkerStatus struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Worker        *Worker                `protobuf:"bytes,1,opt,name=worker,proto3" json:"worker,omitempty"`
@@ -776,6 +832,7 @@ type WorkerStatus struct {
 	Running       int64                  `protobuf:"varint,3,opt,name=running,proto3" json:"running,omitempty"`
 	Draining      bool                   `protobuf:"varint,4,opt,name=draining,proto3" json:"draining,omitempty"`
 	Resting       bool                   `protobuf:"varint,5,opt,name=resting,proto3" json:"resting,omitempty"`
+	StoredBytes   int64                  `protobuf:"varint,6,opt,name=stored_bytes,json=storedBytes,proto3" json:"stored_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -843,6 +900,13 @@ func (x *WorkerStatus) GetResting() bool {
 		return x.Resting
 	}
 	return false
+}
+
+func (x *WorkerStatus) GetStoredBytes() int64 {
+	if x != nil {
+		return x.StoredBytes
+	}
+	return 0
 }
 
 type Draining struct {
@@ -994,6 +1058,7 @@ type Job struct {
 	Dir          []byte                 `protobuf:"bytes,5,opt,name=dir,proto3" json:"dir,omitempty"`
 	Program      *Program               `protobuf:"bytes,6,opt,name=program,proto3" json:"program,omitempty"`                                                                           // absent unless the job is detached
 	Secrets      map[string][]byte      `protobuf:"bytes,7,rep,name=secrets,proto3" json:"secrets,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"` // from clients and to workers; never logged
+	Age          int64                  `protobuf:"varint,12,opt,name=age,proto3" json:"age,omitempty"`                                                                                 // nanoseconds for which its driver has run without the cluster
 	// The leader sets these.
 	Sealed        []byte `protobuf:"bytes,8,opt,name=sealed,proto3" json:"sealed,omitempty"`         // the secrets, encrypted
 	Digest        []byte `protobuf:"bytes,9,opt,name=digest,proto3" json:"digest,omitempty"`         // of the request, less its secrets
@@ -1080,6 +1145,13 @@ func (x *Job) GetSecrets() map[string][]byte {
 		return x.Secrets
 	}
 	return nil
+}
+
+func (x *Job) GetAge() int64 {
+	if x != nil {
+		return x.Age
+	}
+	return 0
 }
 
 func (x *Job) GetSealed() []byte {
@@ -1289,6 +1361,7 @@ type JobEnd struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	Failure       []byte                 `protobuf:"bytes,2,opt,name=failure,proto3" json:"failure,omitempty"` // empty if it succeeded
+	Account       *Account               `protobuf:"bytes,3,opt,name=account,proto3" json:"account,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1333,6 +1406,13 @@ func (x *JobEnd) GetJob() string {
 func (x *JobEnd) GetFailure() []byte {
 	if x != nil {
 		return x.Failure
+	}
+	return nil
+}
+
+func (x *JobEnd) GetAccount() *Account {
+	if x != nil {
+		return x.Account
 	}
 	return nil
 }
@@ -1403,6 +1483,7 @@ type StepRequest struct {
 	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	Journal       *JournalPart           `protobuf:"bytes,2,opt,name=journal,proto3" json:"journal,omitempty"`
 	Step          *Payload               `protobuf:"bytes,3,opt,name=step,proto3" json:"step,omitempty"` // Step
+	Seen          *Bookmark              `protobuf:"bytes,4,opt,name=seen,proto3" json:"seen,omitempty"` // absent unless the driver wants changes and lines; never logged
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1458,11 +1539,21 @@ func (x *StepRequest) GetStep() *Payload {
 	return nil
 }
 
+func (x *StepRequest) GetSeen() *Bookmark {
+	if x != nil {
+		return x.Seen
+	}
+	return nil
+}
+
 type StepUpdate struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Done          int64                  `protobuf:"varint,1,opt,name=done,proto3" json:"done,omitempty"`
 	Total         int64                  `protobuf:"varint,2,opt,name=total,proto3" json:"total,omitempty"`
 	Result        *Payload               `protobuf:"bytes,3,opt,name=result,proto3" json:"result,omitempty"` // StepResult, in the last update only
+	Changes       *Changes               `protobuf:"bytes,4,opt,name=changes,proto3" json:"changes,omitempty"`
+	Lines         []*PrintedLine         `protobuf:"bytes,5,rep,name=lines,proto3" json:"lines,omitempty"`
+	Seen          *Bookmark              `protobuf:"bytes,6,opt,name=seen,proto3" json:"seen,omitempty"` // once those are taken in
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1514,6 +1605,27 @@ func (x *StepUpdate) GetTotal() int64 {
 func (x *StepUpdate) GetResult() *Payload {
 	if x != nil {
 		return x.Result
+	}
+	return nil
+}
+
+func (x *StepUpdate) GetChanges() *Changes {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+func (x *StepUpdate) GetLines() []*PrintedLine {
+	if x != nil {
+		return x.Lines
+	}
+	return nil
+}
+
+func (x *StepUpdate) GetSeen() *Bookmark {
+	if x != nil {
+		return x.Seen
 	}
 	return nil
 }
@@ -2164,6 +2276,7 @@ type Assignment struct {
 	Slots         int64                  `protobuf:"varint,5,opt,name=slots,proto3" json:"slots,omitempty"`
 	Memory        int64                  `protobuf:"varint,6,opt,name=memory,proto3" json:"memory,omitempty"`
 	Credentials   *Credentials           `protobuf:"bytes,7,opt,name=credentials,proto3" json:"credentials,omitempty"`
+	Marks         bool                   `protobuf:"varint,8,opt,name=marks,proto3" json:"marks,omitempty"` // the worker reads marks in the executor's output
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2247,6 +2360,13 @@ func (x *Assignment) GetCredentials() *Credentials {
 	return nil
 }
 
+func (x *Assignment) GetMarks() bool {
+	if x != nil {
+		return x.Marks
+	}
+	return false
+}
+
 // Report goes from a worker to the leader, or from an executor to its worker.
 type Report struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2257,6 +2377,7 @@ type Report struct {
 	//	*Report_Hello
 	//	*Report_Answer
 	//	*Report_Heartbeat
+	//	*Report_Printed
 	//	*Report_Attached
 	//	*Report_Failed
 	Kind          isReport_Kind `protobuf_oneof:"kind"`
@@ -2335,10 +2456,19 @@ func (x *Report) GetAnswer() *Answer {
 	return nil
 }
 
-func (x *Report) GetHeartbeat() *Empty {
+func (x *Report) GetHeartbeat() *Load {
 	if x != nil {
 		if x, ok := x.Kind.(*Report_Heartbeat); ok {
 			return x.Heartbeat
+		}
+	}
+	return nil
+}
+
+func (x *Report) GetPrinted() *Printed {
+	if x != nil {
+		if x, ok := x.Kind.(*Report_Printed); ok {
+			return x.Printed
 		}
 	}
 	return nil
@@ -2380,7 +2510,11 @@ type Report_Answer struct {
 }
 
 type Report_Heartbeat struct {
-	Heartbeat *Empty `protobuf:"bytes,5,opt,name=heartbeat,proto3,oneof"`
+	Heartbeat *Load `protobuf:"bytes,5,opt,name=heartbeat,proto3,oneof"`
+}
+
+type Report_Printed struct {
+	Printed *Printed `protobuf:"bytes,8,opt,name=printed,proto3,oneof"`
 }
 
 type Report_Attached struct {
@@ -2400,9 +2534,55 @@ func (*Report_Answer) isReport_Kind() {}
 
 func (*Report_Heartbeat) isReport_Kind() {}
 
+func (*Report_Printed) isReport_Kind() {}
+
 func (*Report_Attached) isReport_Kind() {}
 
 func (*Report_Failed) isReport_Kind() {}
+
+type Load struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	StoredBytes   int64                  `protobuf:"varint,1,opt,name=stored_bytes,json=storedBytes,proto3" json:"stored_bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Load) Reset() {
+	*x = Load{}
+	mi := &file_cluster_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Load) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Load) ProtoMessage() {}
+
+func (x *Load) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Load.ProtoReflect.Descriptor instead.
+func (*Load) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *Load) GetStoredBytes() int64 {
+	if x != nil {
+		return x.StoredBytes
+	}
+	return 0
+}
 
 type Reports struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2413,7 +2593,7 @@ type Reports struct {
 
 func (x *Reports) Reset() {
 	*x = Reports{}
-	mi := &file_cluster_proto_msgTypes[34]
+	mi := &file_cluster_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2425,7 +2605,7 @@ func (x *Reports) String() string {
 func (*Reports) ProtoMessage() {}
 
 func (x *Reports) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[34]
+	mi := &file_cluster_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2438,7 +2618,7 @@ func (x *Reports) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reports.ProtoReflect.Descriptor instead.
 func (*Reports) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{34}
+	return file_cluster_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Reports) GetReports() []*Report {
@@ -2458,7 +2638,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_cluster_proto_msgTypes[35]
+	mi := &file_cluster_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2470,7 +2650,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[35]
+	mi := &file_cluster_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2483,7 +2663,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{35}
+	return file_cluster_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Answer) GetQuestion() uint64 {
@@ -2506,6 +2686,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\n" +
 	"\rcluster.proto\x12\n" +
 	"gamelan.v1\x1a\n" +
+	"live.proto\x1a\n" +
 	"plan.proto\"\a\n" +
 	"\x05Empty\"\x1b\n" +
 	"\x05Chunk\x12\x12\n" +
@@ -2520,14 +2701,17 @@ const file_cluster_proto_rawDesc = "" +
 	"\x0fIdentifyRequest\x12\x1d\n" +
 	"\n" +
 	"await_lead\x18\x01 \x01(\bR\tawaitLead\x12!\n" +
-	"\fwith_replica\x18\x02 \x01(\bR\vwithReplica\"\xb6\x01\n" +
+	"\fwith_replica\x18\x02 \x01(\bR\vwithReplica\"\xf8\x01\n" +
 	"\bIdentity\x12\x10\n" +
 	"\x03pid\x18\x01 \x01(\x03R\x03pid\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12%\n" +
 	"\x0eleader_address\x18\x03 \x01(\tR\rleaderAddress\x12\x18\n" +
 	"\amasters\x18\x04 \x03(\tR\amasters\x12-\n" +
 	"\areplica\x18\x05 \x01(\v2\x13.gamelan.v1.ReplicaR\areplica\x12\x12\n" +
-	"\x04name\x18\x06 \x01(\tR\x04name\"\xcd\x01\n" +
+	"\x04name\x18\x06 \x01(\tR\x04name\x12\x12\n" +
+	"\x04http\x18\a \x01(\tR\x04http\x12\x18\n" +
+	"\arelease\x18\b \x01(\tR\arelease\x12\x12\n" +
+	"\x04page\x18\t \x01(\tR\x04page\"\xcd\x01\n" +
 	"\aReplica\x12#\n" +
 	"\rapplied_index\x18\x01 \x01(\x04R\fappliedIndex\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\fR\x06digest\x12%\n" +
@@ -2540,7 +2724,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\fworkers_only\x18\x01 \x01(\bR\vworkersOnly\"w\n" +
 	"\rClusterStatus\x122\n" +
 	"\amasters\x18\x01 \x03(\v2\x18.gamelan.v1.MasterStatusR\amasters\x122\n" +
-	"\aworkers\x18\x02 \x03(\v2\x18.gamelan.v1.WorkerStatusR\aworkers\"\xbd\x01\n" +
+	"\aworkers\x18\x02 \x03(\v2\x18.gamelan.v1.WorkerStatusR\aworkers\"\xeb\x01\n" +
 	"\fMasterStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x10\n" +
@@ -2548,7 +2732,9 @@ const file_cluster_proto_rawDesc = "" +
 	"\x06leader\x18\x04 \x01(\bR\x06leader\x12\x14\n" +
 	"\x05alive\x18\x05 \x01(\bR\x05alive\x12\x14\n" +
 	"\x05voter\x18\x06 \x01(\bR\x05voter\x12-\n" +
-	"\areplica\x18\a \x01(\v2\x13.gamelan.v1.ReplicaR\areplica\"\xd4\x01\n" +
+	"\areplica\x18\a \x01(\v2\x13.gamelan.v1.ReplicaR\areplica\x12\x12\n" +
+	"\x04http\x18\b \x01(\tR\x04http\x12\x18\n" +
+	"\arelease\x18\t \x01(\tR\arelease\"\x82\x02\n" +
 	"\x06Worker\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
@@ -2560,20 +2746,23 @@ const file_cluster_proto_rawDesc = "" +
 	"\x05cores\x18\b \x01(\x03R\x05cores\x12\x14\n" +
 	"\x05slots\x18\t \x01(\x03R\x05slots\x12\x16\n" +
 	"\x06memory\x18\n" +
-	" \x01(\x03R\x06memory\"\xa0\x01\n" +
+	" \x01(\x03R\x06memory\x12\x12\n" +
+	"\x04http\x18\v \x01(\tR\x04http\x12\x18\n" +
+	"\arelease\x18\f \x01(\tR\arelease\"\xc3\x01\n" +
 	"\fWorkerStatus\x12*\n" +
 	"\x06worker\x18\x01 \x01(\v2\x12.gamelan.v1.WorkerR\x06worker\x12\x14\n" +
 	"\x05alive\x18\x02 \x01(\bR\x05alive\x12\x18\n" +
 	"\arunning\x18\x03 \x01(\x03R\arunning\x12\x1a\n" +
 	"\bdraining\x18\x04 \x01(\bR\bdraining\x12\x18\n" +
-	"\aresting\x18\x05 \x01(\bR\aresting\"2\n" +
+	"\aresting\x18\x05 \x01(\bR\aresting\x12!\n" +
+	"\fstored_bytes\x18\x06 \x01(\x03R\vstoredBytes\"2\n" +
 	"\bDraining\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x12\x0e\n" +
 	"\x02on\x18\x02 \x01(\bR\x02on\"%\n" +
 	"\x0fUnsharedRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\"\x1d\n" +
 	"\tWorkerIDs\x12\x10\n" +
-	"\x03ids\x18\x01 \x03(\tR\x03ids\"\x92\x03\n" +
+	"\x03ids\x18\x01 \x03(\tR\x03ids\"\xa4\x03\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\fR\x04name\x12#\n" +
@@ -2581,7 +2770,8 @@ const file_cluster_proto_rawDesc = "" +
 	"\x05setup\x18\x04 \x01(\v2\x13.gamelan.v1.PayloadR\x05setup\x12\x10\n" +
 	"\x03dir\x18\x05 \x01(\fR\x03dir\x12-\n" +
 	"\aprogram\x18\x06 \x01(\v2\x13.gamelan.v1.ProgramR\aprogram\x126\n" +
-	"\asecrets\x18\a \x03(\v2\x1c.gamelan.v1.Job.SecretsEntryR\asecrets\x12\x16\n" +
+	"\asecrets\x18\a \x03(\v2\x1c.gamelan.v1.Job.SecretsEntryR\asecrets\x12\x10\n" +
+	"\x03age\x18\f \x01(\x03R\x03age\x12\x16\n" +
 	"\x06sealed\x18\b \x01(\fR\x06sealed\x12\x16\n" +
 	"\x06digest\x18\t \x01(\fR\x06digest\x12\x1c\n" +
 	"\tsubmitted\x18\n" +
@@ -2600,23 +2790,28 @@ const file_cluster_proto_rawDesc = "" +
 	"\vcredentials\x18\x03 \x01(\v2\x17.gamelan.v1.CredentialsR\vcredentials\x12\x18\n" +
 	"\amasters\x18\x04 \x03(\tR\amasters\"\x1a\n" +
 	"\x06JobRef\x12\x10\n" +
-	"\x03job\x18\x01 \x01(\tR\x03job\"4\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\"c\n" +
 	"\x06JobEnd\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x18\n" +
-	"\afailure\x18\x02 \x01(\fR\afailure\"f\n" +
+	"\afailure\x18\x02 \x01(\fR\afailure\x12-\n" +
+	"\aaccount\x18\x03 \x01(\v2\x13.gamelan.v1.AccountR\aaccount\"f\n" +
 	"\vJournalPart\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x03R\x05count\x12-\n" +
 	"\aentries\x18\x02 \x01(\v2\x13.gamelan.v1.PayloadR\aentries\x12\x12\n" +
-	"\x04size\x18\x03 \x01(\x03R\x04size\"{\n" +
+	"\x04size\x18\x03 \x01(\x03R\x04size\"\xa5\x01\n" +
 	"\vStepRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x121\n" +
 	"\ajournal\x18\x02 \x01(\v2\x17.gamelan.v1.JournalPartR\ajournal\x12'\n" +
-	"\x04step\x18\x03 \x01(\v2\x13.gamelan.v1.PayloadR\x04step\"c\n" +
+	"\x04step\x18\x03 \x01(\v2\x13.gamelan.v1.PayloadR\x04step\x12(\n" +
+	"\x04seen\x18\x04 \x01(\v2\x14.gamelan.v1.BookmarkR\x04seen\"\xeb\x01\n" +
 	"\n" +
 	"StepUpdate\x12\x12\n" +
 	"\x04done\x18\x01 \x01(\x03R\x04done\x12\x14\n" +
 	"\x05total\x18\x02 \x01(\x03R\x05total\x12+\n" +
-	"\x06result\x18\x03 \x01(\v2\x13.gamelan.v1.PayloadR\x06result\"`\n" +
+	"\x06result\x18\x03 \x01(\v2\x13.gamelan.v1.PayloadR\x06result\x12-\n" +
+	"\achanges\x18\x04 \x01(\v2\x13.gamelan.v1.ChangesR\achanges\x12-\n" +
+	"\x05lines\x18\x05 \x03(\v2\x17.gamelan.v1.PrintedLineR\x05lines\x12(\n" +
+	"\x04seen\x18\x06 \x01(\v2\x14.gamelan.v1.BookmarkR\x04seen\"`\n" +
 	"\fFetchRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06worker\x18\x02 \x01(\tR\x06worker\x12&\n" +
@@ -2659,7 +2854,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\x03key\x18\x03 \x01(\tR\x03key\"7\n" +
 	"\x05Probe\x12\x1a\n" +
 	"\bquestion\x18\x01 \x01(\x04R\bquestion\x12\x12\n" +
-	"\x04path\x18\x02 \x01(\fR\x04path\"\xe6\x01\n" +
+	"\x04path\x18\x02 \x01(\fR\x04path\"\xfc\x01\n" +
 	"\n" +
 	"Assignment\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x12\x12\n" +
@@ -2668,16 +2863,20 @@ const file_cluster_proto_rawDesc = "" +
 	"\ascratch\x18\x04 \x01(\fR\ascratch\x12\x14\n" +
 	"\x05slots\x18\x05 \x01(\x03R\x05slots\x12\x16\n" +
 	"\x06memory\x18\x06 \x01(\x03R\x06memory\x129\n" +
-	"\vcredentials\x18\a \x01(\v2\x17.gamelan.v1.CredentialsR\vcredentials\"\xbc\x02\n" +
+	"\vcredentials\x18\a \x01(\v2\x17.gamelan.v1.CredentialsR\vcredentials\x12\x14\n" +
+	"\x05marks\x18\b \x01(\bR\x05marks\"\xec\x02\n" +
 	"\x06Report\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12+\n" +
 	"\x05ended\x18\x02 \x01(\v2\x13.gamelan.v1.OutcomeH\x00R\x05ended\x12*\n" +
 	"\x05hello\x18\x03 \x01(\v2\x12.gamelan.v1.WorkerH\x00R\x05hello\x12,\n" +
-	"\x06answer\x18\x04 \x01(\v2\x12.gamelan.v1.AnswerH\x00R\x06answer\x121\n" +
-	"\theartbeat\x18\x05 \x01(\v2\x11.gamelan.v1.EmptyH\x00R\theartbeat\x12/\n" +
+	"\x06answer\x18\x04 \x01(\v2\x12.gamelan.v1.AnswerH\x00R\x06answer\x120\n" +
+	"\theartbeat\x18\x05 \x01(\v2\x10.gamelan.v1.LoadH\x00R\theartbeat\x12/\n" +
+	"\aprinted\x18\b \x01(\v2\x13.gamelan.v1.PrintedH\x00R\aprinted\x12/\n" +
 	"\battached\x18\x06 \x01(\v2\x11.gamelan.v1.EmptyH\x00R\battached\x12-\n" +
 	"\x06failed\x18\a \x01(\v2\x13.gamelan.v1.FailureH\x00R\x06failedB\x06\n" +
-	"\x04kind\"7\n" +
+	"\x04kind\")\n" +
+	"\x04Load\x12!\n" +
+	"\fstored_bytes\x18\x01 \x01(\x03R\vstoredBytes\"7\n" +
 	"\aReports\x12,\n" +
 	"\areports\x18\x01 \x03(\v2\x12.gamelan.v1.ReportR\areports\"6\n" +
 	"\x06Answer\x12\x1a\n" +
@@ -2712,7 +2911,7 @@ func file_cluster_proto_rawDescGZIP() []byte {
 	return file_cluster_proto_rawDescData
 }
 
-var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
+var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
 var file_cluster_proto_goTypes = []any{
 	(*Empty)(nil),           // 0: gamelan.v1.Empty
 	(*Chunk)(nil),           // 1: gamelan.v1.Chunk
@@ -2748,15 +2947,21 @@ var file_cluster_proto_goTypes = []any{
 	(*Probe)(nil),           // 31: gamelan.v1.Probe
 	(*Assignment)(nil),      // 32: gamelan.v1.Assignment
 	(*Report)(nil),          // 33: gamelan.v1.Report
-	(*Reports)(nil),         // 34: gamelan.v1.Reports
-	(*Answer)(nil),          // 35: gamelan.v1.Answer
-	nil,                     // 36: gamelan.v1.Job.SecretsEntry
-	nil,                     // 37: gamelan.v1.Peers.AddressesEntry
-	(*Span)(nil),            // 38: gamelan.v1.Span
-	(*BlockID)(nil),         // 39: gamelan.v1.BlockID
-	(*Task)(nil),            // 40: gamelan.v1.Task
-	(*Outcome)(nil),         // 41: gamelan.v1.Outcome
-	(*Failure)(nil),         // 42: gamelan.v1.Failure
+	(*Load)(nil),            // 34: gamelan.v1.Load
+	(*Reports)(nil),         // 35: gamelan.v1.Reports
+	(*Answer)(nil),          // 36: gamelan.v1.Answer
+	nil,                     // 37: gamelan.v1.Job.SecretsEntry
+	nil,                     // 38: gamelan.v1.Peers.AddressesEntry
+	(*Account)(nil),         // 39: gamelan.v1.Account
+	(*Bookmark)(nil),        // 40: gamelan.v1.Bookmark
+	(*Changes)(nil),         // 41: gamelan.v1.Changes
+	(*PrintedLine)(nil),     // 42: gamelan.v1.PrintedLine
+	(*Span)(nil),            // 43: gamelan.v1.Span
+	(*BlockID)(nil),         // 44: gamelan.v1.BlockID
+	(*Task)(nil),            // 45: gamelan.v1.Task
+	(*Outcome)(nil),         // 46: gamelan.v1.Outcome
+	(*Printed)(nil),         // 47: gamelan.v1.Printed
+	(*Failure)(nil),         // 48: gamelan.v1.Failure
 }
 var file_cluster_proto_depIdxs = []int32{
 	7,  // 0: gamelan.v1.Identity.replica:type_name -> gamelan.v1.Replica
@@ -2766,68 +2971,74 @@ var file_cluster_proto_depIdxs = []int32{
 	11, // 4: gamelan.v1.WorkerStatus.worker:type_name -> gamelan.v1.Worker
 	4,  // 5: gamelan.v1.Job.setup:type_name -> gamelan.v1.Payload
 	17, // 6: gamelan.v1.Job.program:type_name -> gamelan.v1.Program
-	36, // 7: gamelan.v1.Job.secrets:type_name -> gamelan.v1.Job.SecretsEntry
+	37, // 7: gamelan.v1.Job.secrets:type_name -> gamelan.v1.Job.SecretsEntry
 	16, // 8: gamelan.v1.Drive.job:type_name -> gamelan.v1.Job
 	30, // 9: gamelan.v1.Drive.credentials:type_name -> gamelan.v1.Credentials
-	4,  // 10: gamelan.v1.JournalPart.entries:type_name -> gamelan.v1.Payload
-	21, // 11: gamelan.v1.StepRequest.journal:type_name -> gamelan.v1.JournalPart
-	4,  // 12: gamelan.v1.StepRequest.step:type_name -> gamelan.v1.Payload
-	4,  // 13: gamelan.v1.StepUpdate.result:type_name -> gamelan.v1.Payload
-	38, // 14: gamelan.v1.FetchRequest.spans:type_name -> gamelan.v1.Span
-	39, // 15: gamelan.v1.ImportRequest.block:type_name -> gamelan.v1.BlockID
-	40, // 16: gamelan.v1.Order.launch:type_name -> gamelan.v1.Task
-	39, // 17: gamelan.v1.Order.abort:type_name -> gamelan.v1.BlockID
-	21, // 18: gamelan.v1.Order.journal:type_name -> gamelan.v1.JournalPart
-	29, // 19: gamelan.v1.Order.peers:type_name -> gamelan.v1.Peers
-	30, // 20: gamelan.v1.Order.credentials:type_name -> gamelan.v1.Credentials
-	28, // 21: gamelan.v1.Order.welcome:type_name -> gamelan.v1.Welcome
-	16, // 22: gamelan.v1.Order.open:type_name -> gamelan.v1.Job
-	31, // 23: gamelan.v1.Order.probe:type_name -> gamelan.v1.Probe
-	18, // 24: gamelan.v1.Order.drive:type_name -> gamelan.v1.Drive
-	0,  // 25: gamelan.v1.Order.halt:type_name -> gamelan.v1.Empty
-	32, // 26: gamelan.v1.Order.assignment:type_name -> gamelan.v1.Assignment
-	26, // 27: gamelan.v1.Orders.orders:type_name -> gamelan.v1.Order
-	37, // 28: gamelan.v1.Peers.addresses:type_name -> gamelan.v1.Peers.AddressesEntry
-	4,  // 29: gamelan.v1.Assignment.setup:type_name -> gamelan.v1.Payload
-	30, // 30: gamelan.v1.Assignment.credentials:type_name -> gamelan.v1.Credentials
-	41, // 31: gamelan.v1.Report.ended:type_name -> gamelan.v1.Outcome
-	11, // 32: gamelan.v1.Report.hello:type_name -> gamelan.v1.Worker
-	35, // 33: gamelan.v1.Report.answer:type_name -> gamelan.v1.Answer
-	0,  // 34: gamelan.v1.Report.heartbeat:type_name -> gamelan.v1.Empty
-	0,  // 35: gamelan.v1.Report.attached:type_name -> gamelan.v1.Empty
-	42, // 36: gamelan.v1.Report.failed:type_name -> gamelan.v1.Failure
-	33, // 37: gamelan.v1.Reports.reports:type_name -> gamelan.v1.Report
-	5,  // 38: gamelan.v1.Master.Identify:input_type -> gamelan.v1.IdentifyRequest
-	8,  // 39: gamelan.v1.Master.Status:input_type -> gamelan.v1.StatusRequest
-	14, // 40: gamelan.v1.Master.Unshared:input_type -> gamelan.v1.UnsharedRequest
-	16, // 41: gamelan.v1.Master.OpenJob:input_type -> gamelan.v1.Job
-	22, // 42: gamelan.v1.Master.RunStep:input_type -> gamelan.v1.StepRequest
-	20, // 43: gamelan.v1.Master.CloseJob:input_type -> gamelan.v1.JobEnd
-	19, // 44: gamelan.v1.Master.HoldJob:input_type -> gamelan.v1.JobRef
-	34, // 45: gamelan.v1.Master.Serve:input_type -> gamelan.v1.Reports
-	2,  // 46: gamelan.v1.Blobs.Has:input_type -> gamelan.v1.BlobRef
-	1,  // 47: gamelan.v1.Blobs.Put:input_type -> gamelan.v1.Chunk
-	2,  // 48: gamelan.v1.Blobs.Get:input_type -> gamelan.v1.BlobRef
-	24, // 49: gamelan.v1.Shuffle.Fetch:input_type -> gamelan.v1.FetchRequest
-	1,  // 50: gamelan.v1.Shuffle.Import:input_type -> gamelan.v1.Chunk
-	6,  // 51: gamelan.v1.Master.Identify:output_type -> gamelan.v1.Identity
-	9,  // 52: gamelan.v1.Master.Status:output_type -> gamelan.v1.ClusterStatus
-	15, // 53: gamelan.v1.Master.Unshared:output_type -> gamelan.v1.WorkerIDs
-	0,  // 54: gamelan.v1.Master.OpenJob:output_type -> gamelan.v1.Empty
-	23, // 55: gamelan.v1.Master.RunStep:output_type -> gamelan.v1.StepUpdate
-	0,  // 56: gamelan.v1.Master.CloseJob:output_type -> gamelan.v1.Empty
-	0,  // 57: gamelan.v1.Master.HoldJob:output_type -> gamelan.v1.Empty
-	27, // 58: gamelan.v1.Master.Serve:output_type -> gamelan.v1.Orders
-	3,  // 59: gamelan.v1.Blobs.Has:output_type -> gamelan.v1.Presence
-	2,  // 60: gamelan.v1.Blobs.Put:output_type -> gamelan.v1.BlobRef
-	1,  // 61: gamelan.v1.Blobs.Get:output_type -> gamelan.v1.Chunk
-	1,  // 62: gamelan.v1.Shuffle.Fetch:output_type -> gamelan.v1.Chunk
-	0,  // 63: gamelan.v1.Shuffle.Import:output_type -> gamelan.v1.Empty
-	51, // [51:64] is the sub-list for method output_type
-	38, // [38:51] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	39, // 10: gamelan.v1.JobEnd.account:type_name -> gamelan.v1.Account
+	4,  // 11: gamelan.v1.JournalPart.entries:type_name -> gamelan.v1.Payload
+	21, // 12: gamelan.v1.StepRequest.journal:type_name -> gamelan.v1.JournalPart
+	4,  // 13: gamelan.v1.StepRequest.step:type_name -> gamelan.v1.Payload
+	40, // 14: gamelan.v1.StepRequest.seen:type_name -> gamelan.v1.Bookmark
+	4,  // 15: gamelan.v1.StepUpdate.result:type_name -> gamelan.v1.Payload
+	41, // 16: gamelan.v1.StepUpdate.changes:type_name -> gamelan.v1.Changes
+	42, // 17: gamelan.v1.StepUpdate.lines:type_name -> gamelan.v1.PrintedLine
+	40, // 18: gamelan.v1.StepUpdate.seen:type_name -> gamelan.v1.Bookmark
+	43, // 19: gamelan.v1.FetchRequest.spans:type_name -> gamelan.v1.Span
+	44, // 20: gamelan.v1.ImportRequest.block:type_name -> gamelan.v1.BlockID
+	45, // 21: gamelan.v1.Order.launch:type_name -> gamelan.v1.Task
+	44, // 22: gamelan.v1.Order.abort:type_name -> gamelan.v1.BlockID
+	21, // 23: gamelan.v1.Order.journal:type_name -> gamelan.v1.JournalPart
+	29, // 24: gamelan.v1.Order.peers:type_name -> gamelan.v1.Peers
+	30, // 25: gamelan.v1.Order.credentials:type_name -> gamelan.v1.Credentials
+	28, // 26: gamelan.v1.Order.welcome:type_name -> gamelan.v1.Welcome
+	16, // 27: gamelan.v1.Order.open:type_name -> gamelan.v1.Job
+	31, // 28: gamelan.v1.Order.probe:type_name -> gamelan.v1.Probe
+	18, // 29: gamelan.v1.Order.drive:type_name -> gamelan.v1.Drive
+	0,  // 30: gamelan.v1.Order.halt:type_name -> gamelan.v1.Empty
+	32, // 31: gamelan.v1.Order.assignment:type_name -> gamelan.v1.Assignment
+	26, // 32: gamelan.v1.Orders.orders:type_name -> gamelan.v1.Order
+	38, // 33: gamelan.v1.Peers.addresses:type_name -> gamelan.v1.Peers.AddressesEntry
+	4,  // 34: gamelan.v1.Assignment.setup:type_name -> gamelan.v1.Payload
+	30, // 35: gamelan.v1.Assignment.credentials:type_name -> gamelan.v1.Credentials
+	46, // 36: gamelan.v1.Report.ended:type_name -> gamelan.v1.Outcome
+	11, // 37: gamelan.v1.Report.hello:type_name -> gamelan.v1.Worker
+	36, // 38: gamelan.v1.Report.answer:type_name -> gamelan.v1.Answer
+	34, // 39: gamelan.v1.Report.heartbeat:type_name -> gamelan.v1.Load
+	47, // 40: gamelan.v1.Report.printed:type_name -> gamelan.v1.Printed
+	0,  // 41: gamelan.v1.Report.attached:type_name -> gamelan.v1.Empty
+	48, // 42: gamelan.v1.Report.failed:type_name -> gamelan.v1.Failure
+	33, // 43: gamelan.v1.Reports.reports:type_name -> gamelan.v1.Report
+	5,  // 44: gamelan.v1.Master.Identify:input_type -> gamelan.v1.IdentifyRequest
+	8,  // 45: gamelan.v1.Master.Status:input_type -> gamelan.v1.StatusRequest
+	14, // 46: gamelan.v1.Master.Unshared:input_type -> gamelan.v1.UnsharedRequest
+	16, // 47: gamelan.v1.Master.OpenJob:input_type -> gamelan.v1.Job
+	22, // 48: gamelan.v1.Master.RunStep:input_type -> gamelan.v1.StepRequest
+	20, // 49: gamelan.v1.Master.CloseJob:input_type -> gamelan.v1.JobEnd
+	19, // 50: gamelan.v1.Master.HoldJob:input_type -> gamelan.v1.JobRef
+	35, // 51: gamelan.v1.Master.Serve:input_type -> gamelan.v1.Reports
+	2,  // 52: gamelan.v1.Blobs.Has:input_type -> gamelan.v1.BlobRef
+	1,  // 53: gamelan.v1.Blobs.Put:input_type -> gamelan.v1.Chunk
+	2,  // 54: gamelan.v1.Blobs.Get:input_type -> gamelan.v1.BlobRef
+	24, // 55: gamelan.v1.Shuffle.Fetch:input_type -> gamelan.v1.FetchRequest
+	1,  // 56: gamelan.v1.Shuffle.Import:input_type -> gamelan.v1.Chunk
+	6,  // 57: gamelan.v1.Master.Identify:output_type -> gamelan.v1.Identity
+	9,  // 58: gamelan.v1.Master.Status:output_type -> gamelan.v1.ClusterStatus
+	15, // 59: gamelan.v1.Master.Unshared:output_type -> gamelan.v1.WorkerIDs
+	0,  // 60: gamelan.v1.Master.OpenJob:output_type -> gamelan.v1.Empty
+	23, // 61: gamelan.v1.Master.RunStep:output_type -> gamelan.v1.StepUpdate
+	0,  // 62: gamelan.v1.Master.CloseJob:output_type -> gamelan.v1.Empty
+	0,  // 63: gamelan.v1.Master.HoldJob:output_type -> gamelan.v1.Empty
+	27, // 64: gamelan.v1.Master.Serve:output_type -> gamelan.v1.Orders
+	3,  // 65: gamelan.v1.Blobs.Has:output_type -> gamelan.v1.Presence
+	2,  // 66: gamelan.v1.Blobs.Put:output_type -> gamelan.v1.BlobRef
+	1,  // 67: gamelan.v1.Blobs.Get:output_type -> gamelan.v1.Chunk
+	1,  // 68: gamelan.v1.Shuffle.Fetch:output_type -> gamelan.v1.Chunk
+	0,  // 69: gamelan.v1.Shuffle.Import:output_type -> gamelan.v1.Empty
+	57, // [57:70] is the sub-list for method output_type
+	44, // [44:57] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_cluster_proto_init() }
@@ -2835,6 +3046,7 @@ func file_cluster_proto_init() {
 	if File_cluster_proto != nil {
 		return
 	}
+	file_live_proto_init()
 	file_plan_proto_init()
 	file_cluster_proto_msgTypes[26].OneofWrappers = []any{
 		(*Order_Launch)(nil),
@@ -2856,6 +3068,7 @@ func file_cluster_proto_init() {
 		(*Report_Hello)(nil),
 		(*Report_Answer)(nil),
 		(*Report_Heartbeat)(nil),
+		(*Report_Printed)(nil),
 		(*Report_Attached)(nil),
 		(*Report_Failed)(nil),
 	}
@@ -2865,7 +3078,7 @@ func file_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_cluster_proto_rawDesc), len(file_cluster_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   38,
+			NumMessages:   39,
 			NumExtensions: 0,
 			NumServices:   3,
 		},

@@ -4,7 +4,7 @@
 // It is an engine part, not offered to users: it may change in any release.
 package wire
 
-//go:generate protoc --go_out=. --go_opt=paths=source_relative --go-grpc_out=. --go-grpc_opt=paths=source_relative plan.proto cluster.proto state.proto tunnel.proto jobs.proto admin.proto
+//go:generate protoc --go_out=. --go_opt=paths=source_relative --go-grpc_out=. --go-grpc_opt=paths=source_relative plan.proto live.proto cluster.proto state.proto tunnel.proto jobs.proto admin.proto
 
 import (
 	"fmt"
@@ -12,12 +12,13 @@ import (
 )
 
 // ExecutorVariable is set in the environment of a process that a worker has
-// started. Its value is ExecutorProtocol, and the process inherits a socket
-// as ExecutorDescriptor. A detached job's driver has DriverVariable instead.
+// started. Its value is the number of the worker's protocol, and the process
+// inherits a socket as ExecutorDescriptor. A detached job's driver has
+// DriverVariable instead. Both have the worker's version in VersionVariable.
 const (
 	ExecutorVariable   = "GAMELAN_EXECUTOR"
 	DriverVariable     = "GAMELAN_DRIVER"
-	ExecutorProtocol   = "1"
+	VersionVariable    = "GAMELAN_WORKER_VERSION"
 	ExecutorDescriptor = 3
 )
 

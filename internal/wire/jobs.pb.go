@@ -824,7 +824,8 @@ const file_jobs_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
 	"jobs.proto\x12\n" +
-	"gamelan.v1\x1a\rcluster.proto\"9\n" +
+	"gamelan.v1\x1a\rcluster.proto\x1a\n" +
+	"live.proto\"9\n" +
 	"\bJobQuery\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1b\n" +
 	"\tawait_end\x18\x02 \x01(\bR\bawaitEnd\"3\n" +
@@ -884,7 +885,7 @@ const file_jobs_proto_rawDesc = "" +
 	"\x04code\x18\x01 \x01(\x03R\x04code\x12\x18\n" +
 	"\afailure\x18\x02 \x01(\fR\afailure\x12\x18\n" +
 	"\acrashed\x18\x03 \x01(\bR\acrashed\x12\x16\n" +
-	"\x06result\x18\x04 \x01(\fR\x06result2\xf0\x02\n" +
+	"\x06result\x18\x04 \x01(\fR\x06result2\xbe\x04\n" +
 	"\x04Jobs\x122\n" +
 	"\x04List\x12\x14.gamelan.v1.JobQuery\x1a\x14.gamelan.v1.JobInfos\x122\n" +
 	"\x06Cancel\x12\x12.gamelan.v1.JobRef\x1a\x14.gamelan.v1.JobInfos\x122\n" +
@@ -892,7 +893,12 @@ const file_jobs_proto_rawDesc = "" +
 	"\x06Recall\x12\x12.gamelan.v1.JobRef\x1a\x10.gamelan.v1.Past0\x01\x123\n" +
 	"\bTakeOver\x12\x14.gamelan.v1.Takeover\x1a\x11.gamelan.v1.Empty\x122\n" +
 	"\x06Record\x12\x15.gamelan.v1.Recording\x1a\x11.gamelan.v1.Empty\x121\n" +
-	"\x04Tell\x12\x16.gamelan.v1.DriverNews\x1a\x11.gamelan.v1.EmptyB3Z1github.com/gamelan-dataflow/gamelan/internal/wireb\x06proto3"
+	"\x04Tell\x12\x16.gamelan.v1.DriverNews\x1a\x11.gamelan.v1.Empty\x122\n" +
+	"\x05Share\x12\x13.gamelan.v1.Account\x1a\x14.gamelan.v1.Bookmark\x127\n" +
+	"\n" +
+	"TellStream\x12\x16.gamelan.v1.StreamNews\x1a\x11.gamelan.v1.Empty\x12,\n" +
+	"\x04Look\x12\x11.gamelan.v1.Chunk\x1a\x11.gamelan.v1.Chunk\x121\n" +
+	"\x04Page\x12\x11.gamelan.v1.Empty\x1a\x16.gamelan.v1.PageAccessB3Z1github.com/gamelan-dataflow/gamelan/internal/wireb\x06proto3"
 
 var (
 	file_jobs_proto_rawDescOnce sync.Once
@@ -923,7 +929,12 @@ var file_jobs_proto_goTypes = []any{
 	(*Payload)(nil),     // 12: gamelan.v1.Payload
 	(*JournalPart)(nil), // 13: gamelan.v1.JournalPart
 	(*JobRef)(nil),      // 14: gamelan.v1.JobRef
-	(*Empty)(nil),       // 15: gamelan.v1.Empty
+	(*Account)(nil),     // 15: gamelan.v1.Account
+	(*StreamNews)(nil),  // 16: gamelan.v1.StreamNews
+	(*Chunk)(nil),       // 17: gamelan.v1.Chunk
+	(*Empty)(nil),       // 18: gamelan.v1.Empty
+	(*Bookmark)(nil),    // 19: gamelan.v1.Bookmark
+	(*PageAccess)(nil),  // 20: gamelan.v1.PageAccess
 }
 var file_jobs_proto_depIdxs = []int32{
 	2,  // 0: gamelan.v1.JobInfos.jobs:type_name -> gamelan.v1.JobInfo
@@ -941,15 +952,23 @@ var file_jobs_proto_depIdxs = []int32{
 	8,  // 12: gamelan.v1.Jobs.TakeOver:input_type -> gamelan.v1.Takeover
 	9,  // 13: gamelan.v1.Jobs.Record:input_type -> gamelan.v1.Recording
 	10, // 14: gamelan.v1.Jobs.Tell:input_type -> gamelan.v1.DriverNews
-	1,  // 15: gamelan.v1.Jobs.List:output_type -> gamelan.v1.JobInfos
-	1,  // 16: gamelan.v1.Jobs.Cancel:output_type -> gamelan.v1.JobInfos
-	6,  // 17: gamelan.v1.Jobs.Log:output_type -> gamelan.v1.LogPart
-	7,  // 18: gamelan.v1.Jobs.Recall:output_type -> gamelan.v1.Past
-	15, // 19: gamelan.v1.Jobs.TakeOver:output_type -> gamelan.v1.Empty
-	15, // 20: gamelan.v1.Jobs.Record:output_type -> gamelan.v1.Empty
-	15, // 21: gamelan.v1.Jobs.Tell:output_type -> gamelan.v1.Empty
-	15, // [15:22] is the sub-list for method output_type
-	8,  // [8:15] is the sub-list for method input_type
+	15, // 15: gamelan.v1.Jobs.Share:input_type -> gamelan.v1.Account
+	16, // 16: gamelan.v1.Jobs.TellStream:input_type -> gamelan.v1.StreamNews
+	17, // 17: gamelan.v1.Jobs.Look:input_type -> gamelan.v1.Chunk
+	18, // 18: gamelan.v1.Jobs.Page:input_type -> gamelan.v1.Empty
+	1,  // 19: gamelan.v1.Jobs.List:output_type -> gamelan.v1.JobInfos
+	1,  // 20: gamelan.v1.Jobs.Cancel:output_type -> gamelan.v1.JobInfos
+	6,  // 21: gamelan.v1.Jobs.Log:output_type -> gamelan.v1.LogPart
+	7,  // 22: gamelan.v1.Jobs.Recall:output_type -> gamelan.v1.Past
+	18, // 23: gamelan.v1.Jobs.TakeOver:output_type -> gamelan.v1.Empty
+	18, // 24: gamelan.v1.Jobs.Record:output_type -> gamelan.v1.Empty
+	18, // 25: gamelan.v1.Jobs.Tell:output_type -> gamelan.v1.Empty
+	19, // 26: gamelan.v1.Jobs.Share:output_type -> gamelan.v1.Bookmark
+	18, // 27: gamelan.v1.Jobs.TellStream:output_type -> gamelan.v1.Empty
+	17, // 28: gamelan.v1.Jobs.Look:output_type -> gamelan.v1.Chunk
+	20, // 29: gamelan.v1.Jobs.Page:output_type -> gamelan.v1.PageAccess
+	19, // [19:30] is the sub-list for method output_type
+	8,  // [8:19] is the sub-list for method input_type
 	8,  // [8:8] is the sub-list for extension type_name
 	8,  // [8:8] is the sub-list for extension extendee
 	0,  // [0:8] is the sub-list for field type_name
@@ -961,6 +980,7 @@ func file_jobs_proto_init() {
 		return
 	}
 	file_cluster_proto_init()
+	file_live_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -21,13 +21,17 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Jobs_List_FullMethodName     = "/gamelan.v1.Jobs/List"
-	Jobs_Cancel_FullMethodName   = "/gamelan.v1.Jobs/Cancel"
-	Jobs_Log_FullMethodName      = "/gamelan.v1.Jobs/Log"
-	Jobs_Recall_FullMethodName   = "/gamelan.v1.Jobs/Recall"
-	Jobs_TakeOver_FullMethodName = "/gamelan.v1.Jobs/TakeOver"
-	Jobs_Record_FullMethodName   = "/gamelan.v1.Jobs/Record"
-	Jobs_Tell_FullMethodName     = "/gamelan.v1.Jobs/Tell"
+	Jobs_List_FullMethodName       = "/gamelan.v1.Jobs/List"
+	Jobs_Cancel_FullMethodName     = "/gamelan.v1.Jobs/Cancel"
+	Jobs_Log_FullMethodName        = "/gamelan.v1.Jobs/Log"
+	Jobs_Recall_FullMethodName     = "/gamelan.v1.Jobs/Recall"
+	Jobs_TakeOver_FullMethodName   = "/gamelan.v1.Jobs/TakeOver"
+	Jobs_Record_FullMethodName     = "/gamelan.v1.Jobs/Record"
+	Jobs_Tell_FullMethodName       = "/gamelan.v1.Jobs/Tell"
+	Jobs_Share_FullMethodName      = "/gamelan.v1.Jobs/Share"
+	Jobs_TellStream_FullMethodName = "/gamelan.v1.Jobs/TellStream"
+	Jobs_Look_FullMethodName       = "/gamelan.v1.Jobs/Look"
+	Jobs_Page_FullMethodName       = "/gamelan.v1.Jobs/Page"
 )
 
 // JobsClient is the client API for Jobs service.
@@ -47,6 +51,13 @@ type JobsClient interface {
 	Record(ctx context.Context, in *Recording, opts ...grpc.CallOption) (*Empty, error)
 	// Tell is how a worker reports on a driver. It returns once that is logged.
 	Tell(ctx context.Context, in *DriverNews, opts ...grpc.CallOption) (*Empty, error)
+	// Share says how much of the driver's timeline the leader has. It has passed
+	// over changes that do not follow on from that.
+	Share(ctx context.Context, in *Account, opts ...grpc.CallOption) (*Bookmark, error)
+	TellStream(ctx context.Context, in *StreamNews, opts ...grpc.CallOption) (*Empty, error)
+	// Look carries the questions and answers of package view.
+	Look(ctx context.Context, in *Chunk, opts ...grpc.CallOption) (*Chunk, error)
+	Page(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*PageAccess, error)
 }
 
 type jobsClient struct {
@@ -136,6 +147,46 @@ func (c *jobsClient) Tell(ctx context.Context, in *DriverNews, opts ...grpc.Call
 	return out, nil
 }
 
+func (c *jobsClient) Share(ctx context.Context, in *Account, opts ...grpc.CallOption) (*Bookmark, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Bookmark)
+	err := c.cc.Invoke(ctx, Jobs_Share_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *jobsClient) TellStream(ctx context.Context, in *StreamNews, opts ...grpc.CallOption) (*Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Empty)
+	err := c.cc.Invoke(ctx, Jobs_TellStream_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *jobsClient) Look(ctx context.Context, in *Chunk, opts ...grpc.CallOption) (*Chunk, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Chunk)
+	err := c.cc.Invoke(ctx, Jobs_Look_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *jobsClient) Page(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*PageAccess, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PageAccess)
+	err := c.cc.Invoke(ctx, Jobs_Page_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // JobsServer is the server API for Jobs service.
 // All implementations must embed UnimplementedJobsServer
 // for forward compatibility.
@@ -153,6 +204,13 @@ type JobsServer interface {
 	Record(context.Context, *Recording) (*Empty, error)
 	// Tell is how a worker reports on a driver. It returns once that is logged.
 	Tell(context.Context, *DriverNews) (*Empty, error)
+	// Share says how much of the driver's timeline the leader has. It has passed
+	// over changes that do not follow on from that.
+	Share(context.Context, *Account) (*Bookmark, error)
+	TellStream(context.Context, *StreamNews) (*Empty, error)
+	// Look carries the questions and answers of package view.
+	Look(context.Context, *Chunk) (*Chunk, error)
+	Page(context.Context, *Empty) (*PageAccess, error)
 	mustEmbedUnimplementedJobsServer()
 }
 
@@ -183,6 +241,18 @@ func (UnimplementedJobsServer) Record(context.Context, *Recording) (*Empty, erro
 }
 func (UnimplementedJobsServer) Tell(context.Context, *DriverNews) (*Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method Tell not implemented")
+}
+func (UnimplementedJobsServer) Share(context.Context, *Account) (*Bookmark, error) {
+	return nil, status.Error(codes.Unimplemented, "method Share not implemented")
+}
+func (UnimplementedJobsServer) TellStream(context.Context, *StreamNews) (*Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method TellStream not implemented")
+}
+func (UnimplementedJobsServer) Look(context.Context, *Chunk) (*Chunk, error) {
+	return nil, status.Error(codes.Unimplemented, "method Look not implemented")
+}
+func (UnimplementedJobsServer) Page(context.Context, *Empty) (*PageAccess, error) {
+	return nil, status.Error(codes.Unimplemented, "method Page not implemented")
 }
 func (UnimplementedJobsServer) mustEmbedUnimplementedJobsServer() {}
 func (UnimplementedJobsServer) testEmbeddedByValue()              {}
@@ -324,6 +394,78 @@ func _Jobs_Tell_Handler(srv interface{}, ctx context.Context, dec func(interface
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Jobs_Share_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Account)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(JobsServer).Share(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Jobs_Share_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(JobsServer).Share(ctx, req.(*Account))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Jobs_TellStream_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(StreamNews)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(JobsServer).TellStream(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Jobs_TellStream_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(JobsServer).TellStream(ctx, req.(*StreamNews))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Jobs_Look_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Chunk)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(JobsServer).Look(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Jobs_Look_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(JobsServer).Look(ctx, req.(*Chunk))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Jobs_Page_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Empty)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(JobsServer).Page(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Jobs_Page_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(JobsServer).Page(ctx, req.(*Empty))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Jobs_ServiceDesc is the grpc.ServiceDesc for Jobs service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -354,6 +496,22 @@ var Jobs_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Tell",
 			Handler:    _Jobs_Tell_Handler,
+		},
+		{
+			MethodName: "Share",
+			Handler:    _Jobs_Share_Handler,
+		},
+		{
+			MethodName: "TellStream",
+			Handler:    _Jobs_TellStream_Handler,
+		},
+		{
+			MethodName: "Look",
+			Handler:    _Jobs_Look_Handler,
+		},
+		{
+			MethodName: "Page",
+			Handler:    _Jobs_Page_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -4,53 +4,89 @@ import (
 	"errors"
 	"io"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 
 	"github.com/gamelan-dataflow/gamelan/internal/secret"
 )
 
-// capture returns a file for a child to write, whose bytes go to out with the
-// secrets blanked. Once the child is dead, finish waits for the last of them.
-func capture(out io.Writer, secrets secret.Set) (file *os.File, finish func(), err error) {
+const (
+	tapBuffer = 64 << 10
+	maxPipe   = 1 << 20 // the most that a pipe can hold
+)
+
+// tap copies what a child writes to a file, with the secrets blanked.
+type tap struct {
+	file   *os.File // for the child
+	source *os.File
+	raw    syscall.RawConn
+	copied chan struct{}
+
+	mu     sync.Mutex
+	out    *secret.Writer
+	buffer []byte
+}
+
+// newTap starts copying to a writer that never fails.
+func newTap(out io.Writer, secrets secret.Set) (*tap, error) {
 	source, file, err := os.Pipe()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	copied := make(chan struct{})
-	go func() {
-		defer close(copied)
-		defer source.Close()
-		blanked := secrets.NewWriter(lenient{out})
-		if _, err := io.Copy(blanked, source); errors.Is(err, os.ErrDeadlineExceeded) {
-			_, _ = blanked.Write(leftIn(source))
-		}
-		_ = blanked.Flush()
-	}()
-	return file, func() {
-		file.Close()
-		// A process that has left the group may hold the pipe open.
-		_ = source.SetReadDeadline(time.Now().Add(drainPatience))
-		<-copied
-	}, nil
+	raw, err := source.SyscallConn()
+	if err != nil {
+		return nil, errors.Join(err, source.Close(), file.Close())
+	}
+	t := &tap{file: file, source: source, raw: raw, copied: make(chan struct{}), out: secrets.NewWriter(out), buffer: make([]byte, tapBuffer)}
+	go t.keepCopying()
+	return t, nil
 }
 
-// leftIn reads what a pipe holds, without waiting for more.
-func leftIn(pipe *os.File) (rest []byte) {
-	if raw, err := pipe.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) {
-			rest = make([]byte, 1<<20)
-			n, _ := syscall.Read(int(fd), rest)
-			rest = rest[:max(n, 0)]
+func (t *tap) keepCopying() {
+	defer close(t.copied)
+	for ended := false; !ended; {
+		err := t.raw.Read(func(fd uintptr) bool {
+			t.mu.Lock()
+			defer t.mu.Unlock()
+			n, err := t.copyOnce(fd)
+			empty := errors.Is(err, syscall.EAGAIN)
+			ended = n <= 0 && !empty && !errors.Is(err, syscall.EINTR)
+			return !empty
 		})
+		ended = ended || err != nil
 	}
-	return rest
 }
 
-// lenient drops what it cannot write, so that a full disk blocks no child.
-type lenient struct{ io.Writer }
+func (t *tap) copyOnce(fd uintptr) (int, error) {
+	n, err := syscall.Read(int(fd), t.buffer)
+	if n > 0 {
+		_, _ = t.out.Write(t.buffer[:n])
+	}
+	return n, err
+}
 
-func (l lenient) Write(p []byte) (int, error) {
-	_, _ = l.Writer.Write(p)
-	return len(p), nil
+// drain copies all that the child has written so far, and calls then before
+// anything more is copied.
+func (t *tap) drain(then func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	_ = t.raw.Control(func(fd uintptr) {
+		for range maxPipe / tapBuffer {
+			if n, _ := t.copyOnce(fd); n < tapBuffer {
+				return
+			}
+		}
+	})
+	then()
+}
+
+// finish waits for the last bytes of a child that is dead.
+func (t *tap) finish() {
+	t.file.Close()
+	// A process that has left the group may hold the pipe open.
+	_ = t.source.SetReadDeadline(time.Now().Add(drainPatience))
+	<-t.copied
+	t.drain(func() { _ = t.out.Flush() })
+	t.source.Close()
 }

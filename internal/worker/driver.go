@@ -104,16 +104,16 @@ func (d *driver) obtainProgram() error {
 
 func (d *driver) runProcess(dir string, result *result) (*os.ProcessState, error) {
 	secrets := secret.FromBytes(d.spec.Secrets)
-	stdout, finishResult, err := capture(result, secrets)
+	stdout, err := newTap(result, secrets)
 	if err != nil {
 		return nil, err
 	}
-	defer finishResult()
-	stderr, finishLog, err := capture(d.news, secrets)
+	defer stdout.finish()
+	stderr, err := newTap(d.news, secrets)
 	if err != nil {
 		return nil, err
 	}
-	defer finishLog()
+	defer stderr.finish()
 	// SIGHUP ends any program, and gives one that has attached time to kill its group.
 	child, socket, err := spawn(d.ctx, syscall.SIGHUP, func() *exec.Cmd {
 		cmd := d.in.command(d.spec, dir, wire.DriverVariable)
@@ -121,7 +121,7 @@ func (d *driver) runProcess(dir string, result *result) (*os.ProcessState, error
 			cmd.Args = append(cmd.Args, string(argument))
 		}
 		cmd.Env = append(cmd.Env, d.spec.Program.GetSettings()...)
-		cmd.Stdout, cmd.Stderr = stdout, stderr
+		cmd.Stdout, cmd.Stderr = stdout.file, stderr.file
 		return cmd
 	})
 	if err != nil {

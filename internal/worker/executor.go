@@ -36,7 +36,7 @@ func newExecutor(j *job) *executor {
 	e.ctx, e.kill = context.WithCancelCause(j.ctx)
 	e.orders.Put(&wire.Order{Job: j.spec.Id, Kind: &wire.Order_Assignment{Assignment: &wire.Assignment{
 		Worker: s.info.Id, Name: j.spec.Name, Setup: j.spec.Setup, Scratch: []byte(s.scratch.path(j.spec.Id)),
-		Slots: s.info.Slots, Memory: s.info.Memory, Credentials: j.credentials,
+		Slots: s.info.Slots, Memory: s.info.Memory, Credentials: j.credentials, Marks: true,
 	}}})
 	e.orders.Put(s.allPeers())
 	return e
@@ -52,6 +52,7 @@ func (e *executor) launch(task lineage.Task) {
 		e.orders.Put(&wire.Order{Kind: &wire.Order_Journal{Journal: part}})
 	}
 	e.tasks[task.ID] = nil
+	e.job.session.Figures.RunningTasks.Add(1)
 	e.orders.Put(&wire.Order{Kind: &wire.Order_Launch{Launch: e.encoder.Encode(task)}})
 }
 
@@ -83,6 +84,11 @@ func (e *executor) settle(outcome *wire.Outcome) {
 		timer.Stop()
 	}
 	delete(e.tasks, id)
+	e.job.session.Figures.RunningTasks.Add(-1)
+	e.job.session.Figures.TasksEnded.Add(1)
+	if block := outcome.Block; block.Worker != "" {
+		e.job.session.scratch.count(e.job.spec.Id, id.Stage, block.Bytes)
+	}
 	if f := outcome.Failure; f != nil {
 		for _, text := range []*[]byte{&f.Message, &f.Site, &f.Stack} {
 			*text = []byte(e.job.secrets.Blank(string(*text)))
@@ -99,6 +105,7 @@ func (e *executor) ended(failure *lineage.Failure) {
 	e.kill(nil)
 	e.job.forget(e)
 	if e.job.ctx.Err() == nil && !errors.Is(context.Cause(e.ctx), errRetired) {
+		s.Figures.ExecutorDeaths.Add(1)
 		s.Log.Warn("executor ended", "job", e.job.spec.Id, "tasks", len(e.tasks), "reason", e.job.secrets.Blank(failure.Message))
 	}
 	for id, aborted := range e.tasks {

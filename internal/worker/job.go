@@ -33,6 +33,7 @@ type job struct {
 	journal     []*wire.JournalPart
 	decoder     wire.TaskDecoder
 	executors   []*executor // the last used last
+	allowance   allowance   // for printed lines
 }
 
 func newJob(s *session, spec *wire.Job) *job {
@@ -100,6 +101,8 @@ func (j *job) start() *executor {
 	j.processes.Add(1)
 	j.session.loops.Go(func() {
 		defer j.processes.Done()
+		j.session.Figures.Executors.Add(1)
+		defer j.session.Figures.Executors.Add(-1)
 		e.ended(e.run())
 	})
 	return e

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/gamelan-dataflow/gamelan/internal/process"
+	"github.com/gamelan-dataflow/gamelan/internal/release"
 	"github.com/gamelan-dataflow/gamelan/internal/secret"
 	"github.com/gamelan-dataflow/gamelan/internal/transport"
 	"github.com/gamelan-dataflow/gamelan/internal/wire"
@@ -40,23 +42,24 @@ func (e *executor) run() *lineage.Failure {
 		return e.crashed("could not start: "+err.Error(), "")
 	}
 	defer closeOutput(output)
-	// Without a pipe between, the last words outlive even the worker.
-	sink, finish := output, func() {}
-	if len(e.job.secrets) > 0 {
-		if sink, finish, err = capture(output, e.job.secrets); err != nil {
-			return e.crashed("could not start: "+err.Error(), "")
-		}
+	printed := &prints{file: &boundedFile{File: output}, tell: func(lines []*wire.PrintedLine) { e.tell(lines, output.Name()) }}
+	pipe, err := newTap(printed, e.job.secrets)
+	if err != nil {
+		return e.crashed("could not start: "+err.Error(), "")
 	}
-	finish = sync.OnceFunc(finish)
+	finish := sync.OnceFunc(func() {
+		pipe.finish()
+		printed.flush()
+	})
 	defer finish()
-	child, socket, err := spawn(e.ctx, syscall.SIGTERM, func() *exec.Cmd { return e.command(sink) })
+	child, socket, err := spawn(e.ctx, syscall.SIGTERM, func() *exec.Cmd { return e.command(pipe.file) })
 	if errors.Is(err, syscall.ENOEXEC) {
 		return &lineage.Failure{Kind: lineage.Fatal, Message: fmt.Sprintf(
 			"worker %s cannot run the job's program: build it for %s/%s", s.info.Id, s.info.Os, s.info.Arch)}
 	} else if err != nil {
 		return e.crashed("could not start: "+err.Error(), "")
 	}
-	attached, failure := e.converse(child, socket)
+	attached, failure := e.converse(child, socket, func() { pipe.drain(printed.taskEnded) })
 	finish()
 	if failure != nil {
 		return failure
@@ -122,7 +125,8 @@ func (w *worker) command(spec *wire.Job, dir, variable string) *exec.Cmd {
 	cmd := exec.Command(w.cache.Path(spec.BinarySha256))
 	cmd.Dir = dir
 	inherited := inheritable(cmd.Environ(), w.PassEnv)
-	cmd.Env = slices.Concat(inherited, secret.FromBytes(spec.Secrets).Environ(), []string{variable + "=" + wire.ExecutorProtocol})
+	own := []string{variable + "=" + strconv.Itoa(release.Protocol), wire.VersionVariable + "=" + release.Version()}
+	cmd.Env = slices.Concat(inherited, secret.FromBytes(spec.Secrets).Environ(), own)
 	return cmd
 }
 
@@ -148,8 +152,9 @@ func socketPair() (ours net.Conn, theirs *os.File, err error) {
 }
 
 // converse relays orders and reports until the child is dead. It returns the
-// failure that the child gave as its reason, if any.
-func (e *executor) converse(child *process.Child, socket net.Conn) (attached bool, failure *lineage.Failure) {
+// failure that the child gave as its reason, if any. It calls hearOut before each
+// outcome, so that what the task printed goes ahead of that.
+func (e *executor) converse(child *process.Child, socket net.Conn, hearOut func()) (attached bool, failure *lineage.Failure) {
 	var loops sync.WaitGroup
 	defer loops.Wait()
 	defer socket.Close()
@@ -178,6 +183,7 @@ func (e *executor) converse(child *process.Child, socket net.Conn) (attached boo
 			attached = true
 			silence.Stop()
 		case *wire.Report_Ended:
+			hearOut()
 			e.report(kind.Ended)
 		case *wire.Report_Failed:
 			failure = kind.Failed.Lineage()

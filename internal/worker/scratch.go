@@ -9,7 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
+	"github.com/gamelan-dataflow/gamelan/lineage"
 	"github.com/gamelan-dataflow/gamelan/shuffle"
 )
 
@@ -18,14 +20,19 @@ type scratch struct {
 	dir      string
 	log      *slog.Logger
 	deleters sync.WaitGroup
+	stored   *atomic.Int64 // the sum of sizes
 
 	mu     sync.Mutex
 	stores map[string]*shuffle.Store
-	opened chan struct{} // closed when a store is next opened
+	sizes  map[string]map[lineage.StageID]int64 // by job
+	opened chan struct{}                        // closed when a store is next opened
 }
 
-func openScratch(dir string, log *slog.Logger) (*scratch, error) {
-	s := &scratch{dir: dir, log: log, stores: map[string]*shuffle.Store{}, opened: make(chan struct{})}
+func openScratch(dir string, log *slog.Logger, stored *atomic.Int64) (*scratch, error) {
+	s := &scratch{
+		dir: dir, log: log, stored: stored, opened: make(chan struct{}),
+		stores: map[string]*shuffle.Store{}, sizes: map[string]map[lineage.StageID]int64{},
+	}
 	return s, errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o700))
 }
 
@@ -41,7 +48,7 @@ func (s *scratch) open(job string) *shuffle.Store {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.stores[job] == nil {
-		s.stores[job] = shuffle.NewStore(s.path(job), nil)
+		s.stores[job], s.sizes[job] = shuffle.NewStore(s.path(job), nil), map[lineage.StageID]int64{}
 		close(s.opened)
 		s.opened = make(chan struct{})
 	}
@@ -53,6 +60,29 @@ func (s *scratch) find(job string) *shuffle.Store {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.stores[job]
+}
+
+// count notes the size of a block that has been written.
+func (s *scratch) count(job string, stage lineage.StageID, bytes int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if sizes := s.sizes[job]; sizes != nil {
+		sizes[stage] += bytes
+		s.stored.Add(bytes)
+	}
+}
+
+// drop deletes a stage's blocks.
+func (s *scratch) drop(job string, stage lineage.StageID) error {
+	s.mu.Lock()
+	store := s.stores[job]
+	s.stored.Add(-s.sizes[job][stage])
+	delete(s.sizes[job], stage)
+	s.mu.Unlock()
+	if store == nil {
+		return nil
+	}
+	return store.Drop(stage)
 }
 
 // await is find for a caller that may have heard of the job before we did.
@@ -95,6 +125,10 @@ func (s *scratch) remove(job string) {
 func (s *scratch) discard(job string) {
 	store, aside := s.stores[job], filepath.Join(s.dir, ".closed-"+job)
 	delete(s.stores, job)
+	for _, size := range s.sizes[job] {
+		s.stored.Add(-size)
+	}
+	delete(s.sizes, job)
 	err := os.Rename(s.path(job), aside)
 	if errors.Is(err, fs.ErrNotExist) {
 		return

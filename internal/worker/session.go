@@ -52,6 +52,7 @@ func (s *session) run(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	s.ctx = ctx
+	defer s.Figures.Following.Store(false)
 	stream, err := wire.NewMasterClient(s.leader).Serve(ctx)
 	if err != nil {
 		return err
@@ -63,7 +64,7 @@ func (s *session) run(ctx context.Context) error {
 	s.loops.Go(func() { _ = s.reports.Drain(ctx, send) }) // Recv gives the reason for a failure.
 	s.loops.Go(func() {
 		for transport.Sleep(ctx, heartbeatInterval) {
-			s.reports.Put(&wire.Report{Kind: &wire.Report_Heartbeat{Heartbeat: &wire.Empty{}}})
+			s.reports.Put(&wire.Report{Kind: &wire.Report_Heartbeat{Heartbeat: &wire.Load{StoredBytes: s.Figures.StoredBytes.Load()}}})
 		}
 	})
 	s.loops.Go(s.keepPruning)
@@ -84,6 +85,7 @@ func (s *session) obey(order *wire.Order) error {
 	switch kind := order.Kind.(type) {
 	case *wire.Order_Welcome:
 		s.Log.Info("following the leader", "worker", s.info.Id)
+		s.Figures.Following.Store(true)
 		s.scratch.keepOnly(kind.Welcome.OpenJobs)
 		s.drivers.keepOnly(kind.Welcome.OpenJobs)
 	case *wire.Order_Drive:
@@ -100,10 +102,8 @@ func (s *session) obey(order *wire.Order) error {
 		s.answer(kind.Close, true)
 	case *wire.Order_Drop:
 		// Later orders wait, since one may rebuild this very stage.
-		if store := s.scratch.find(order.Job); store != nil {
-			if err := store.Drop(lineage.StageID(kind.Drop)); err != nil {
-				s.Log.Warn("cannot delete a stage's blocks", "job", order.Job, "error", err)
-			}
+		if err := s.scratch.drop(order.Job, lineage.StageID(kind.Drop)); err != nil {
+			s.Log.Warn("cannot delete a stage's blocks", "job", order.Job, "error", err)
 		}
 	case *wire.Order_Probe:
 		// Nothing waits for this, because a stale mount can block it for good. That

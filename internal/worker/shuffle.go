@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"io"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -85,12 +86,25 @@ func (s *shuffleService) Import(stream wire.Shuffle_ImportServer) error {
 	if store == nil {
 		return status.Errorf(codes.Unavailable, "job %s is not open here", request.Job)
 	}
-	err = store.Import(request.Block.Lineage(), transport.NewChunkReader(stream))
+	block := &countingReader{Reader: transport.NewChunkReader(stream)}
+	err = store.Import(request.Block.Lineage(), block)
 	if err == nil && s.scratch.find(request.Job) == nil {
 		err = store.Close() // The import may have made a closed job's folder again.
 	}
 	if err != nil {
 		return status.Errorf(codes.DataLoss, "cannot store block %v: %v", request.Block.Lineage(), err)
 	}
+	s.scratch.count(request.Job, request.Block.Lineage().Stage, block.size)
 	return stream.SendAndClose(&wire.Empty{})
+}
+
+type countingReader struct {
+	io.Reader
+	size int64
+}
+
+func (r *countingReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	r.size += int64(n)
+	return n, err
 }

@@ -28,6 +28,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/blob"
 	"github.com/gamelan-dataflow/gamelan/internal/gossip"
 	"github.com/gamelan-dataflow/gamelan/internal/process"
+	"github.com/gamelan-dataflow/gamelan/internal/release"
 	"github.com/gamelan-dataflow/gamelan/internal/remote"
 	"github.com/gamelan-dataflow/gamelan/internal/transport"
 	"github.com/gamelan-dataflow/gamelan/internal/trust"
@@ -50,6 +51,9 @@ type Config struct {
 	Advertise    string   // the host that others dial, if not that of Listen
 	Join         []string // where masters gossip
 
+	Figures *Figures // kept up to date, unless nil
+	HTTP    string   // the URL at which the caller serves those, if it does
+
 	Log *slog.Logger
 }
 
@@ -69,7 +73,9 @@ func Run(ctx context.Context, c Config) (err error) {
 	if err != nil {
 		return err
 	}
-	c.Slots = cmp.Or(c.Slots, runtime.GOMAXPROCS(0))
+	c.Slots, c.Figures = cmp.Or(c.Slots, runtime.GOMAXPROCS(0)), cmp.Or(c.Figures, new(Figures))
+	c.Figures.Slots.Store(int64(c.Slots))
+	c.Figures.identity.Store(identity)
 	if c.Dir, err = filepath.Abs(c.Dir); err != nil {
 		return err
 	}
@@ -110,7 +116,7 @@ type incarnation struct {
 // incarnate returns nil when ctx ends or the incarnation is lost.
 func (w *worker) incarnate(ctx context.Context) error {
 	id := gossip.Incarnation(w.Name)
-	scratch, err := openScratch(filepath.Join(w.Dir, "scratch"), w.Log)
+	scratch, err := openScratch(filepath.Join(w.Dir, "scratch"), w.Log, &w.Figures.StoredBytes)
 	if err != nil {
 		return err
 	}
@@ -147,13 +153,14 @@ func (w *worker) incarnate(ctx context.Context) error {
 	defer drivers.stop() // first of all, since their jobs go on elsewhere
 	loops.Go(func() { masters.Watch(ctx) })
 
-	w.Log.Info("worker started", "worker", id, "address", address, "slots", w.Slots)
+	w.Log.Info("worker started", "worker", id, "address", address, "slots", w.Slots, "http", w.HTTP, "release", release.Version())
 	if !node.AwaitMasters(ctx, 1) {
 		return nil
 	}
 	in := &incarnation{worker: w, masters: masters, scratch: scratch, drivers: drivers, info: &wire.Worker{
 		Id: id, Name: w.Name, Address: address, Host: remote.HostID(), Os: runtime.GOOS, Arch: runtime.GOARCH,
 		Pid: int64(os.Getpid()), Cores: int64(runtime.GOMAXPROCS(0)), Slots: int64(w.Slots), Memory: w.Memory,
+		Http: w.HTTP, Release: release.Version(),
 	}}
 	return in.followLeaders(ctx)
 }
@@ -167,6 +174,7 @@ func (in *incarnation) followLeaders(ctx context.Context) error {
 		case ctx.Err() != nil:
 			return nil
 		case code == codes.Aborted:
+			in.Figures.Losses.Add(1)
 			in.Log.Warn("counted as lost; starting afresh", "worker", in.info.Id, "reason", transport.Reason(err))
 			return nil
 		case code == codes.InvalidArgument || code == codes.PermissionDenied:
