@@ -40,6 +40,7 @@ type commands struct {
 	Wait   waitCommand   `cmd:"" help:"Wait for a job, print its result, and exit as it did."`
 	Logs   logsCommand   `cmd:"" help:"Print a detached job's log."`
 	Cancel cancelCommand `cmd:"" help:"End a job."`
+	UI     uiCommand     `cmd:"" name:"ui" help:"Print the address of a cluster's web page, or show a saved report."`
 	SQL    struct{}      `cmd:"" help:"Run a query over files and databases."`
 	Master masterCommand `cmd:"" help:"Run one master."`
 	Worker workerCommand `cmd:"" help:"Run one worker."`
