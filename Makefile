@@ -5,7 +5,7 @@ export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 LINT_VERSION = v2.15.0
 LINT = .tools/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build demo test test-race test-large simulate lint bench jepsen jepsen-planted
+.PHONY: build demo test test-race test-large simulate lint bench bench-plan jepsen jepsen-planted
 
 build:
 	go build -o bin/gamelan ./cmd/gamelan
@@ -42,6 +42,12 @@ $(LINT):
 
 bench: build
 	go run ./bench $(BENCH_FLAGS)
+
+# The planner's regret; see docs/placement.md.
+bench-plan:
+	go build -o bin/gamelan ./cmd/gamelan
+	go build -o bin/bench-plan ./bench/plan
+	bin/bench-plan $(BENCH_FLAGS)
 
 # Real processes under seeded faults; see docs/faults.md. As root, faults of the network too.
 jepsen:

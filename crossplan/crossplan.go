@@ -24,7 +24,8 @@ type Platform string
 const (
 	Local   Platform = "local"
 	Cluster Platform = "cluster"
-	SQL     Platform = "sql" // a database, which is given its work before an action is placed
+	SQL     Platform = "sql"   // a database, which is given its work before an action is placed
+	Spark   Platform = "spark" // likewise
 )
 
 // Operator is an operator to be placed.

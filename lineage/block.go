@@ -33,6 +33,16 @@ type Block struct {
 	Bytes    int64 // as stored
 	RawBytes int64 // before compression
 	Digest   Digest
+
+	// Fullest is a few of the segments with the most rows, if the block is of a
+	// side of a join.
+	Fullest []Segment
+}
+
+// Segment is the size of one segment of a block.
+type Segment struct {
+	Number int
+	Rows   int64
 }
 
 // Digest tells whether a recomputed block is the one that was lost.

@@ -21,12 +21,29 @@ type Stage struct {
 	Partitions int
 	Inputs     []Input
 
+	// Work, if set, says what each task computes of the operator's partitions.
+	// Partitions is then the number of tasks, which is all that a scheduler knows.
+	Work []Work
+
 	// Result marks a stage whose blocks the driver reads, and no other stage.
 	Result bool
+
+	// Foreign marks a stage whose blocks this scheduler adopts and must not make.
+	// A step that lacks one fails as [Unreadable], so that the driver sends it again.
+	Foreign bool
 
 	// Memory is the number of bytes that each operator of a task may hold
 	// before it spills. It is fixed here so that every attempt spills alike.
 	Memory int64
+}
+
+// Work is what one task computes: several whole partitions, or a piece of one.
+type Work struct {
+	From, To int // the partitions in [From, To)
+
+	// A piece reads only the blocks in [First, End) of the input that is Divided.
+	// End is zero if the partitions are whole.
+	First, End int
 }
 
 // Reach says which blocks of an input a task needs.
@@ -55,6 +72,13 @@ type Input struct {
 
 	// Broadcast marks a shuffle that every task reads whole.
 	Broadcast bool
+
+	// Indexed marks the side of a join to index, in place of the one that was
+	// expected to be smaller. Divided marks the side that pieces share out.
+	Indexed, Divided bool
+
+	// Work is that of the input's stage, which says where its partitions are.
+	Work []Work
 }
 
 // Needs lists the input's partitions that a task reads. If it reads them all,

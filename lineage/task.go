@@ -31,15 +31,22 @@ type Outcome struct {
 // Usage is what tasks measured and counted.
 type Usage struct {
 	Time       time.Duration
+	CPU        time.Duration // their share of their process's processor time
 	SpillBytes int64
 	Rows       map[OperatorID]int64 // emitted by each operator
 	Counters   map[string]int64     // users' counters
+
+	// Spent is the nanoseconds that each fused operator took by itself, in the
+	// few tasks that sample them. Only its proportions mean anything.
+	Spent map[OperatorID]int64
 }
 
 // Add adds other to u.
 func (u *Usage) Add(other Usage) {
 	u.Time += other.Time
+	u.CPU += other.CPU
 	u.SpillBytes += other.SpillBytes
+	u.Spent = addCounts(u.Spent, other.Spent)
 	u.Rows = addCounts(u.Rows, other.Rows)
 	u.Counters = addCounts(u.Counters, other.Counters)
 }

@@ -163,10 +163,12 @@ func (c *checker) checkWants(req lineage.Step) error {
 
 func sameStage(a, b *lineage.Stage) bool {
 	return a.Operator == b.Operator && a.Name == b.Name && a.Action == b.Action && a.Partitions == b.Partitions &&
-		a.Result == b.Result && a.Memory == b.Memory && slices.EqualFunc(a.Inputs, b.Inputs, sameInput)
+		a.Result == b.Result && a.Foreign == b.Foreign && a.Memory == b.Memory && slices.Equal(a.Work, b.Work) &&
+		slices.EqualFunc(a.Inputs, b.Inputs, sameInput)
 }
 
 func sameInput(a, b lineage.Input) bool {
 	return a.Stage == b.Stage && a.Operator == b.Operator && a.Reach == b.Reach && a.Positional == b.Positional &&
-		a.Broadcast == b.Broadcast && slices.EqualFunc(a.Partitions, b.Partitions, slices.Equal)
+		a.Broadcast == b.Broadcast && a.Indexed == b.Indexed && a.Divided == b.Divided && slices.Equal(a.Work, b.Work) &&
+		slices.EqualFunc(a.Partitions, b.Partitions, slices.Equal)
 }

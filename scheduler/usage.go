@@ -11,10 +11,10 @@ import (
 // it can be taken out if the block is withdrawn. It is a [lineage.Usage]
 // without the maps, which would be most of the scheduler's memory.
 type partitionUsage struct {
-	time       time.Duration
-	spillBytes int64
-	rows       []tally[lineage.OperatorID]
-	counters   []tally[string]
+	time, cpu   time.Duration
+	spillBytes  int64
+	rows, spent []tally[lineage.OperatorID]
+	counters    []tally[string]
 }
 
 type tally[K comparable] struct {
@@ -23,7 +23,10 @@ type tally[K comparable] struct {
 }
 
 func flatten(u lineage.Usage) partitionUsage {
-	return partitionUsage{time: u.Time, spillBytes: u.SpillBytes, rows: tallies(u.Rows), counters: tallies(u.Counters)}
+	return partitionUsage{
+		time: u.Time, cpu: u.CPU, spillBytes: u.SpillBytes,
+		rows: tallies(u.Rows), spent: tallies(u.Spent), counters: tallies(u.Counters),
+	}
 }
 
 func tallies[K comparable](counts map[K]int64) []tally[K] {
@@ -51,6 +54,8 @@ func (st *stage) count(r *record, sign int64) {
 	st.usage.RawBytes += sign * r.block.RawBytes
 	u := &st.usage.Usage
 	u.Time += time.Duration(sign) * r.usage.time
+	u.CPU += time.Duration(sign) * r.usage.cpu
+	u.Spent = addTallies(u.Spent, r.usage.spent, sign)
 	u.SpillBytes += sign * r.usage.spillBytes
 	u.Rows = addTallies(u.Rows, r.usage.rows, sign)
 	u.Counters = addTallies(u.Counters, r.usage.counters, sign)
@@ -60,6 +65,7 @@ func (st *stage) count(r *record, sign int64) {
 func (st *stage) usageSoFar() lineage.StageUsage {
 	u := st.usage
 	u.Usage.Rows = maps.Clone(u.Usage.Rows)
+	u.Usage.Spent = maps.Clone(u.Usage.Spent)
 	u.Usage.Counters = maps.Clone(u.Usage.Counters)
 	return u
 }

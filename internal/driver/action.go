@@ -50,7 +50,8 @@ func (r *Run) Act(call callsite.Call, root *graph.Operator, do func(*Action) err
 		err = do(a)
 	}
 	a.end(err == nil)
-	a.record.Seconds = time.Since(started).Seconds()
+	r.ledger.edit(func() { a.record.Seconds = time.Since(started).Seconds() })
+	r.config.Watch.Changed()
 	return err
 }
 
@@ -70,7 +71,7 @@ func (a *Action) place(call callsite.Call, roots []*graph.Operator) error {
 		a.share, err = r.cluster.share, r.cluster.open()
 	} else {
 		if r.local == nil {
-			r.local, err = engine.open(r.config.Job.ID, r.config.ScratchDir, r.checkpoints)
+			r.local, err = engine.open(r.config.Job.ID, r.config.ScratchDir, r.checkpoints, r.config.Watch)
 		}
 		if err == nil {
 			a.share, a.executor = share(engine.memory, engine.slots), executor.New(r.config.Settings, r.local.blocks, roots)
@@ -119,6 +120,7 @@ func (a *Action) prepareCheckpoints() error {
 func (a *Action) add(s *stage, op *graph.Operator) {
 	a.table.add(s, op, a.platform)
 	a.made = append(a.made, s)
+	a.run.ledger.stage(s)
 }
 
 // end releases what only this action needed: everything, if it failed.
@@ -141,5 +143,7 @@ func (a *Action) end(succeeded bool) {
 			changes.Counted = append(changes.Counted, counts)
 		}
 	}
-	a.run.ledger.stages = append(a.run.ledger.stages, a.made...)
+	for _, s := range a.made {
+		a.run.ledger.countRows(s)
+	}
 }

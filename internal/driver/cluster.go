@@ -125,6 +125,7 @@ func (c *cluster) open() error {
 func (c *cluster) attach(job *remote.Job) {
 	c.job, c.blocks = job, &executor.Blocks{Checkpoints: c.run.checkpoints, Fetch: job.Fetch}
 	c.serve()
+	c.run.config.Watch.Opened(job)
 	c.unwatch = context.AfterFunc(job.Context(), func() { c.run.cancel(context.Cause(job.Context())) })
 }
 

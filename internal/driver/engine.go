@@ -85,6 +85,7 @@ type localJob struct {
 	id      lineage.JobID
 	blocks  *executor.Blocks
 	scratch *storage.Claim
+	watch   Watcher
 	ended   chan lineage.StepResult
 	tasks   sync.WaitGroup
 
@@ -96,7 +97,7 @@ type localJob struct {
 
 const scratchPrefix = "gamelan-scratch-"
 
-func (e *Engine) open(id lineage.JobID, scratchDir string, checkpoints *executor.Checkpoints) (*localJob, error) {
+func (e *Engine) open(id lineage.JobID, scratchDir string, checkpoints *executor.Checkpoints, watch Watcher) (*localJob, error) {
 	if scratchDir == "" {
 		scratchDir = os.TempDir()
 	}
@@ -105,7 +106,7 @@ func (e *Engine) open(id lineage.JobID, scratchDir string, checkpoints *executor
 		return nil, err
 	}
 	j := &localJob{
-		engine: e, id: id, scratch: scratch,
+		engine: e, id: id, scratch: scratch, watch: watch,
 		blocks:  &executor.Blocks{Self: localWorker, Store: shuffle.NewStore(filepath.Join(scratch.Path, "blocks"), e.pool), Checkpoints: checkpoints},
 		ended:   make(chan lineage.StepResult, 1),
 		running: map[lineage.BlockID]context.CancelFunc{},
@@ -141,6 +142,7 @@ const abandonAfter = 2 * time.Second
 func (j *localJob) launch(task lineage.Task) {
 	ctx, cancel := context.WithCancel(j.ctx)
 	j.running[task.ID] = cancel
+	j.watch.TaskStarted(task)
 	exec, outcome := j.executor, make(chan lineage.Outcome, 1)
 	go func() {
 		result := lineage.Outcome{Block: lineage.Block{ID: task.ID}, Failure: &lineage.Failure{
@@ -160,6 +162,7 @@ func (j *localJob) launch(task lineage.Task) {
 			case <-time.After(abandonAfter):
 			}
 		}
+		j.watch.TaskEnded(result)
 		j.engine.mu.Lock()
 		defer j.engine.mu.Unlock()
 		delete(j.running, task.ID)

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/gamelan-dataflow/gamelan/crossplan"
 	"github.com/gamelan-dataflow/gamelan/internal/callsite"
@@ -11,23 +12,30 @@ import (
 	"github.com/gamelan-dataflow/gamelan/lineage"
 )
 
-// ledger gathers a run's report.
+// ledger gathers a run's report, which other goroutines may copy at any time.
 type ledger struct {
-	report *report.Report
-	stages []*stage
+	mu       sync.Mutex
+	report   *report.Report
+	stages   map[lineage.StageID]*report.Stage
+	shuffled map[lineage.StageID]bool
 
 	// One call may make several operators. They share an entry in the report,
 	// which has the figures of the last.
 	entries map[lineage.OperatorID]*report.Operator
 }
 
-func newLedger(job remote.JobSpec) ledger {
-	return ledger{report: report.New(job.Name, job.ID), entries: map[lineage.OperatorID]*report.Operator{}}
+func newLedger(job remote.JobSpec) *ledger {
+	return &ledger{
+		report: report.New(job.Name, job.ID), entries: map[lineage.OperatorID]*report.Operator{},
+		stages: map[lineage.StageID]*report.Stage{}, shuffled: map[lineage.StageID]bool{},
+	}
 }
 
 // action records an action, and those of its operators, parents first, that
 // are new.
 func (l *ledger) action(call callsite.Call, on crossplan.Platform, placement crossplan.Placement, ops []*graph.Operator) *report.Action {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	fresh := slices.DeleteFunc(slices.Clone(ops), func(op *graph.Operator) bool { return l.entries[op.ID] != nil })
 	first := len(l.report.Operators)
 	for _, op := range slices.Backward(fresh) {
@@ -63,47 +71,81 @@ func (l *ledger) action(call callsite.Call, on crossplan.Platform, placement cro
 	return action
 }
 
-func (l *ledger) note(op *graph.Operator, note string) { l.entries[op.ID].Note = note }
+// edit runs a change to the report, or to an entry of it.
+func (l *ledger) edit(change func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	change()
+}
 
-// finish adds up the stages.
-func (l *ledger) finish() *report.Report {
-	out := l.report
-	shuffled := map[lineage.StageID]bool{}
-	for _, s := range l.stages {
+func (l *ledger) note(op *graph.Operator, note string) {
+	l.edit(func() { l.entries[op.ID].Note = note })
+}
+
+// stage brings a stage's entry up to date.
+func (l *ledger) stage(s *stage) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	entry := l.stages[s.ID]
+	if entry == nil {
+		entry = &report.Stage{}
+		l.stages[s.ID], l.report.Stages = entry, append(l.report.Stages, entry)
 		for i, in := range s.Inputs {
-			if in.Reach == lineage.All && s.inputs[i].life == graph.Shuffled {
-				shuffled[in.Stage] = true
+			if read := l.stages[in.Stage]; read != nil && in.Reach == lineage.All && s.inputs[i].life == graph.Shuffled {
+				l.shuffled[in.Stage], read.Output = true, output(s.inputs[i], true)
 			}
 		}
 	}
-	for _, s := range l.stages {
-		usage := s.first()
-		entry := &report.Stage{
-			ID: s.ID, Name: s.Name, Output: output(s, shuffled[s.ID]), Platform: s.storedOn[0], Partitions: s.Partitions,
-			Tasks: usage.Tasks, TasksRerun: usage.Reruns, Rows: usage.Rows, Bytes: usage.Bytes, RawBytes: usage.RawBytes,
-			SpillBytes: usage.Usage.SpillBytes, Seconds: usage.Usage.Time.Seconds(),
+	usage := s.first()
+	*entry = report.Stage{
+		ID: s.ID, Name: s.Name, Output: output(s, l.shuffled[s.ID]), Platform: s.storedOn[0], Partitions: s.Partitions,
+		Tasks: usage.Tasks, TasksRerun: usage.Reruns, Rows: usage.Rows, Bytes: usage.Bytes, RawBytes: usage.RawBytes,
+		SpillBytes: usage.Usage.SpillBytes, Seconds: usage.Usage.Time.Seconds(),
+	}
+	if rows, counted := usage.Usage.Rows[s.Operator]; counted && s.batched {
+		entry.Rows = rows
+	}
+	for platform, elsewhere := range s.usage {
+		if platform != entry.Platform {
+			entry.Tasks, entry.TasksRerun = entry.Tasks+elsewhere.Tasks, entry.TasksRerun+elsewhere.Tasks
 		}
-		if rows, counted := usage.Usage.Rows[s.Operator]; counted && s.batched {
-			entry.Rows = rows
+	}
+}
+
+// countRows adds a finished stage's rows to its operators.
+func (l *ledger) countRows(s *stage) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for id, rows := range s.first().Usage.Rows {
+		if op := l.entries[id]; op != nil && op.ID == id {
+			op.Rows += rows
 		}
-		for platform, elsewhere := range s.usage {
-			if platform != entry.Platform {
-				entry.Tasks, entry.TasksRerun = entry.Tasks+elsewhere.Tasks, entry.TasksRerun+elsewhere.Tasks
-			}
+	}
+}
+
+// snapshot copies the report, and adds up its stages.
+func (l *ledger) snapshot() *report.Report {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	out := *l.report
+	out.Platforms, out.Actions, out.Operators, out.Stages = slices.Clone(out.Platforms), copies(out.Actions), copies(out.Operators), copies(out.Stages)
+	for _, s := range out.Stages {
+		out.Tasks += s.Tasks
+		out.TasksRerun += s.TasksRerun
+		out.SpillBytes += s.SpillBytes
+		if l.shuffled[s.ID] {
+			out.ShuffleBytes += s.Bytes
+			out.ShuffleRawBytes += s.RawBytes
 		}
-		out.Stages = append(out.Stages, entry)
-		out.Tasks += entry.Tasks
-		out.TasksRerun += entry.TasksRerun
-		out.SpillBytes += entry.SpillBytes
-		if shuffled[s.ID] {
-			out.ShuffleBytes += entry.Bytes
-			out.ShuffleRawBytes += entry.RawBytes
-		}
-		for id, rows := range usage.Usage.Rows {
-			if op := l.entries[id]; op != nil && op.ID == id {
-				op.Rows += rows
-			}
-		}
+	}
+	return &out
+}
+
+// copies is shallow: what an entry points to is replaced or added to, never changed.
+func copies[T any](entries []*T) []*T {
+	out := make([]*T, len(entries))
+	for i, entry := range entries {
+		out[i] = new(*entry)
 	}
 	return out
 }

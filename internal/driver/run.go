@@ -18,6 +18,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/crossplan"
 	"github.com/gamelan-dataflow/gamelan/internal/executor"
 	"github.com/gamelan-dataflow/gamelan/internal/graph"
+	"github.com/gamelan-dataflow/gamelan/internal/history"
 	"github.com/gamelan-dataflow/gamelan/internal/remote"
 	"github.com/gamelan-dataflow/gamelan/internal/report"
 	"github.com/gamelan-dataflow/gamelan/internal/storage"
@@ -36,13 +37,15 @@ type Config struct {
 	ScratchDir string
 	Cluster    string             // the cluster's file, if there is one
 	Platform   crossplan.Platform // empty to let the planner choose
+	StateDir   string             // for the planner's history; empty for the default
 	Warn       func(message string)
+	Watch      Watcher // may be nil
 
 	// Detached is set if this process is the driver of a detached job.
 	Detached *remote.DetachedDriver
 }
 
-// Run is one run of a job. Only Progress and Sent are safe for concurrent use.
+// Run is one run of a job. Only Progress, Snapshot, History, Planned and Sent are safe for concurrent use.
 type Run struct {
 	ctx         context.Context
 	cancel      context.CancelCauseFunc
@@ -53,7 +56,8 @@ type Run struct {
 	cluster     *cluster
 	journal     journal
 	stages      stageTable
-	ledger      ledger
+	ledger      *ledger
+	history     *history.History
 	steps       map[crossplan.Platform]int // submitted so far
 	counters    map[string]int64
 	shares      map[string]int64 // of the counters that count a partition once
@@ -82,11 +86,15 @@ type Progress struct {
 // the network. The run's context ends when ctx does, or the cluster cancels the job.
 func Start(ctx context.Context, config Config) *Run {
 	ctx, cancel := context.WithCancelCause(ctx)
+	if config.Watch == nil {
+		config.Watch = unwatched{}
+	}
 	r := &Run{
 		ctx: ctx, cancel: cancel, config: config, started: time.Now(),
 		checkpoints: executor.NewCheckpoints(config.Settings.CheckpointDir, config.Files),
 		stages:      newStageTable(),
 		ledger:      newLedger(config.Job),
+		history:     history.Open(config.StateDir, config.Job.Name, config.Warn),
 		steps:       map[crossplan.Platform]int{},
 		counters:    map[string]int64{},
 		shares:      map[string]int64{},
@@ -119,6 +127,10 @@ func (r *Run) Record(entry lineage.Entry) {
 		r.broken = r.cluster.job.Record(r.ctx, r.journal.take())
 	}
 }
+
+// History is what earlier runs of the job measured, and this one so far. It is
+// saved when the run closes, after its services.
+func (r *Run) History() *history.History { return r.history }
 
 // Warn tells the user of a fault that does not fail the run.
 func (r *Run) Warn(message string) { r.config.Warn(message) }
@@ -201,9 +213,10 @@ func (r *Run) Close(cause error) *report.Report {
 	for _, service := range r.services {
 		service.Close()
 	}
-	out := r.ledger.finish()
-	r.ledger.addStatements(r.sent)
-	out.Seconds, out.Counters = time.Since(r.started).Seconds(), r.counters
+	r.history.Save()
+	out := r.Snapshot()
+	addStatements(out, r.sent)
+	out.Counters = r.counters
 	if cause != nil {
 		out.Error = cause.Error()
 	}

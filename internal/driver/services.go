@@ -1,11 +1,13 @@
 package driver
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 
 	"github.com/gamelan-dataflow/gamelan/crossplan"
 	"github.com/gamelan-dataflow/gamelan/internal/report"
+	"github.com/gamelan-dataflow/gamelan/lineage"
 )
 
 // Service is what a higher package keeps on the driver for the length of a run.
@@ -41,18 +43,25 @@ func (r *Run) Sent(s *report.Statement) {
 }
 
 // addStatements adds to a finished report.
-func (l *ledger) addStatements(sent []*report.Statement) {
-	out := l.report
+func addStatements(out *report.Report, sent []*report.Statement) {
+	scans := map[lineage.OperatorID]*report.Operator{}
+	for _, op := range out.Operators {
+		scans[op.ID] = op
+	}
 	for _, s := range sent {
-		if s.Operator != nil && l.entries[*s.Operator] != nil {
-			op := l.entries[*s.Operator]
-			if op.Platform = crossplan.SQL; s.Ranges > 0 {
+		on := cmp.Or(s.Platform, crossplan.SQL)
+		if s.Operator != nil && scans[*s.Operator] != nil {
+			op := scans[*s.Operator]
+			if op.Platform, op.AlsoOn = on, ""; s.Ranges > 0 {
 				s.Rows = op.Rows
+			}
+			if op.RunnerUp = s.RunnerUp; s.Basis != "" {
+				op.EstimatedRows, op.EstimatedSeconds, op.Basis = s.EstimatedRows, s.EstimatedSeconds, s.Basis
 			}
 		}
 		out.Statements, out.SQL, out.RowsFromSQL = append(out.Statements, s), append(out.SQL, s.SQL), out.RowsFromSQL+s.Rows
-		if !slices.Contains(out.Platforms, crossplan.SQL) {
-			out.Platforms = append(out.Platforms, crossplan.SQL)
+		if !slices.Contains(out.Platforms, on) {
+			out.Platforms = append(out.Platforms, on)
 		}
 	}
 }

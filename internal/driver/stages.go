@@ -21,6 +21,7 @@ type stage struct {
 	lasting  bool
 	batched  bool // its blocks may count batches as rows
 	released bool
+	weight   *weight // of its blocks, once the planner has asked
 
 	// usage is by platform: a stage that was made locally may be redone on the cluster.
 	usage map[crossplan.Platform]lineage.StageUsage

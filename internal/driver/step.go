@@ -76,6 +76,7 @@ func (a *Action) submit(on crossplan.Platform, step lineage.Step) ([]lineage.Blo
 	var result lineage.StepResult
 	var err error
 	before := r.Progress()
+	r.config.Watch.Changed()
 	if on == crossplan.Local {
 		r.setProgress(func(*Progress) { r.polled = r.local })
 		result, err = r.local.run(r.ctx, a.executor, step)
@@ -88,6 +89,7 @@ func (a *Action) submit(on crossplan.Platform, step lineage.Step) ([]lineage.Blo
 		s := a.table.byID[usage.Stage]
 		before.Done += usage.Tasks - usage.Reruns - (s.usage[on].Tasks - s.usage[on].Reruns)
 		s.usage[on] = usage
+		r.ledger.stage(s)
 	}
 	r.setProgress(func(p *Progress) { p.Done, p.Total, r.polled = before.Done, before.Done, nil })
 

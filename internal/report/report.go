@@ -22,6 +22,8 @@ type Report struct {
 	Error   string  `json:"error,omitempty"`
 	Seconds float64 `json:"seconds"`
 
+	PlanningSeconds float64 `json:"planning_seconds"` // spent estimating and searching
+
 	Platforms       []crossplan.Platform `json:"platforms"`
 	Tasks           int                  `json:"tasks"`
 	TasksRerun      int                  `json:"tasks_rerun"`
@@ -56,6 +58,9 @@ type Action struct {
 	Reason           string                         `json:"reason"`
 	EstimatedSeconds map[crossplan.Platform]float64 `json:"estimated_seconds"`
 	Seconds          float64                        `json:"seconds"`
+
+	// Moves says what changed when the action was planned again as it ran.
+	Moves []string `json:"moves,omitempty"`
 }
 
 // Operator is one call that made a dataset, as of the first action that needed it.
@@ -71,6 +76,25 @@ type Operator struct {
 	EstimatedBytes int64                `json:"estimated_bytes"`
 	Rows           int64                `json:"rows"` // over every action that computed it
 	Note           string               `json:"note,omitempty"`
+
+	// Seconds are those of tasks, added up, so they do not depend on the slots.
+	EstimatedRows    int64   `json:"estimated_rows"`
+	EstimatedSeconds float64 `json:"estimated_seconds"`
+	Seconds          float64 `json:"seconds"`
+	Basis            string  `json:"basis"` // where the estimates came from
+
+	// AlsoOn is another platform that ran some of its tasks.
+	AlsoOn   crossplan.Platform `json:"also_on,omitempty"`
+	RunnerUp *RunnerUp          `json:"runner_up,omitempty"`
+}
+
+// RunnerUp is the next best platform for an operator.
+type RunnerUp struct {
+	Platform crossplan.Platform `json:"platform"`
+	// ExtraSeconds is how much longer the action should have taken with it there.
+	ExtraSeconds float64 `json:"extra_seconds"`
+	// AtLeast says that the platform was not asked, and is priced at its best.
+	AtLeast bool `json:"at_least,omitempty"`
 }
 
 // Stage is one set of tasks.
@@ -98,6 +122,13 @@ type Statement struct {
 	Ranges     int                 `json:"ranges,omitempty"`   // if it is run for each of several
 	Rows       int64               `json:"rows"`
 	Stayed     []string            `json:"stayed,omitempty"` // what was not pushed into it, and why
+
+	// Of a read. The scan's entry among the operators repeats them.
+	Platform         crossplan.Platform `json:"platform,omitempty"` // sql if empty
+	EstimatedRows    int64              `json:"estimated_rows,omitempty"`
+	EstimatedSeconds float64            `json:"estimated_seconds,omitempty"`
+	Basis            string             `json:"basis,omitempty"`
+	RunnerUp         *RunnerUp          `json:"runner_up,omitempty"`
 }
 
 // WriteFile writes the report as JSON.
