@@ -13,10 +13,15 @@ import (
 	"math"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 	"github.com/dustin/go-humanize"
+	"golang.org/x/tools/go/analysis/unitchecker"
+
+	"github.com/gamelan-dataflow/gamelan/internal/vet"
 )
 
 const (
@@ -25,6 +30,9 @@ const (
 )
 
 type commands struct {
+	New newCommand `cmd:"" help:"Start a project, with a job, its test and sample input."`
+	Vet vetCommand `cmd:"" help:"Find breaches of the replay rule in a job's source."`
+
 	Cluster struct {
 		Up    upCommand    `cmd:"" help:"Run a cluster on this machine until interrupted."`
 		Init  initCommand  `cmd:"" help:"Make the credentials of a cluster that runs on several hosts."`
@@ -44,15 +52,29 @@ type commands struct {
 	SQL    struct{}      `cmd:"" help:"Run a query over files and databases."`
 	Master masterCommand `cmd:"" help:"Run one master."`
 	Worker workerCommand `cmd:"" help:"Run one worker."`
+
+	Completion completionCommand `cmd:"" help:"Print what a shell needs to complete these commands."`
 }
 
 // Gamelan runs the gamelan tool, and exits. The command sql is given, so that
 // the daemons link no query engine: it takes its arguments and returns a status.
 func Gamelan(sql func(args []string) int) {
-	if len(os.Args) > 1 && os.Args[1] == "sql" {
-		os.Exit(sql(os.Args[2:]))
+	const name, description = "gamelan", "Starts, checks and submits jobs, runs clusters, and answers SQL queries."
+	if len(os.Args) > 1 && os.Args[1] == "help" {
+		os.Args = slices.Concat(os.Args[:1], os.Args[2:], []string{"--help"})
 	}
-	run("gamelan", "Runs SQL queries, and Gamelan clusters and their jobs.", new(commands))
+	switch args, line := os.Args[1:], os.Getenv("COMP_LINE"); {
+	case line != "" && (len(args) == 0 || filepath.Base(args[0]) == name):
+		if suggest(newParser(name, description, new(commands)), line) != nil {
+			os.Exit(exitFailed)
+		}
+		os.Exit(0)
+	case calledByGoVet(args):
+		unitchecker.Main(vet.Analyzer)
+	case len(args) > 0 && args[0] == "sql":
+		os.Exit(sql(args[1:]))
+	}
+	run(name, description, new(commands))
 }
 
 // Master runs one master, and exits.
@@ -63,7 +85,7 @@ func Worker() { run("gamelan-worker", "Runs one worker of a Gamelan cluster.", n
 
 func run[Grammar any](name, description string, grammar *Grammar) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	parser := kong.Must(grammar, kong.Name(name), kong.Description(description),
+	parser := newParser(name, description, grammar,
 		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(slog.New(slog.NewTextHandler(os.Stderr, nil))))
 	command, err := parser.Parse(os.Args[1:])
 	if err != nil {
