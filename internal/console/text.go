@@ -91,7 +91,7 @@ func short(n float64) string {
 		return strconv.FormatFloat(n, 'f', 0, 64)
 	}
 	units := "kMGTPE"
-	for n /= 1000; n >= 999.5 && len(units) > 1; n /= 1000 {
+	for n = min(n, 999e18) / 1000; n >= 999.5; n /= 1000 {
 		units = units[1:]
 	}
 	if n < 99.95 {
