@@ -79,7 +79,7 @@ func (s jobService) Cancel(ctx context.Context, ref *wire.JobRef) (*wire.JobInfo
 			err := r.clearing(ctx, ref.Job, func() (bool, error) {
 				j := r.jobs[lineage.JobID(ref.Job)]
 				if j != nil {
-					r.close(j, end{failure: "it was cancelled", cancelled: true})
+					r.close(j, end{failure: wire.Cancelled, cancelled: true})
 				}
 				return j != nil, nil
 			})

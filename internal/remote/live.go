@@ -169,6 +169,12 @@ func (c *Client) View() view.Source {
 	})
 }
 
+// Cluster describes the job's cluster. A detached job's driver may not ask.
+func (j *Job) Cluster(ctx context.Context) (view.Cluster, error) { return j.client.View().Cluster(ctx) }
+
+// IsCancellation reports whether an error says that the job was cancelled on the cluster.
+func IsCancellation(err error) bool { return strings.HasSuffix(err.Error(), ": "+wire.Cancelled) }
+
 // Page returns the token that opens every master's page, and the URL of the
 // leader's. That is empty unless it can be opened from this machine.
 func (c *Client) Page(ctx context.Context) (url, token string, err error) {

@@ -35,11 +35,12 @@ func (p *plan) last() json.RawMessage {
 }
 
 // DrawPlanWith says where the plan comes from. draw is called on any goroutine,
-// but only when somebody looks after [Timeline.PlanChanged].
+// but only when somebody looks: at the next look, and then after [Timeline.PlanChanged].
 func (t *Timeline) DrawPlanWith(draw func() any) {
 	t.plan.mu.Lock()
 	defer t.plan.mu.Unlock()
-	t.plan.draw = draw
+	t.plan.draw, t.plan.rested = draw, time.Time{}
+	t.PlanChanged()
 }
 
 // PlanChanged notes that the plan would now be drawn differently.

@@ -183,6 +183,7 @@ func (t *Timeline) Label(id lineage.StageID, output string) {
 
 // StepEnded records the end of a step, which succeeded or not.
 func (t *Timeline) StepEnded(ok bool) {
+	t.PlanChanged()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.steps = max(0, t.steps-1); !ok {

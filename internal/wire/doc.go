@@ -22,6 +22,9 @@ const (
 	ExecutorDescriptor = 3
 )
 
+// Cancelled is the failure of a job that was cancelled.
+const Cancelled = "it was cancelled"
+
 var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
 
 // CheckName refuses the name of a job or a node unless it is safe as the name
