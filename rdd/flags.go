@@ -23,6 +23,7 @@ type engineFlags struct {
 	Explain        bool          `name:"explain" help:"Print where each operator ran, and why, to standard error."`
 	ExplainPicture string        `name:"explain-picture" placeholder:"FILE" help:"Draw the operators, and where each ran, to this file."`
 	Report         string        `name:"report" placeholder:"FILE" help:"Write the run's figures as JSON, on failure too."`
+	Profile        string        `name:"profile" placeholder:"DIR" help:"Write pprof profiles of CPU and heap to this folder, from the cluster's executors too."`
 	StateDir       string        `name:"state-dir" env:"GAMELAN_STATE_DIR" placeholder:"DIR" help:"Where the planner keeps what earlier runs measured. Default: under the user's cache folder."`
 	CheckpointDir  string        `name:"checkpoint-dir" env:"GAMELAN_CHECKPOINT_DIR" placeholder:"DIR" help:"Where checkpoints go: a folder that every worker shares, or an s3:// URL."`
 	ScratchDir     string        `name:"scratch-dir" env:"GAMELAN_SCRATCH_DIR" placeholder:"DIR" help:"Where local tasks spill. Default: the folder for temporary files."`
@@ -38,7 +39,7 @@ func (f engineFlags) options() []RunOption {
 		Slots(f.Slots), Memory(int64(f.Memory)), SplitSize(int64(f.SplitSize)), CollectLimit(int64(f.CollectLimit)),
 		Report(f.Report), Compression(f.Compression), Cluster(f.Cluster), Platform(f.Platform), Pushdown(f.Pushdown),
 		CheckpointDir(f.CheckpointDir), ScratchDir(f.ScratchDir), BadRows(f.BadRows), BadRowsDir(f.BadRowsDir), Timeout(f.Timeout), Secret(f.Secret...),
-		StateDir(f.StateDir), ExplainPicture(f.ExplainPicture),
+		Profile(f.Profile), StateDir(f.StateDir), ExplainPicture(f.ExplainPicture),
 	}
 	if f.Overwrite {
 		opts = append(opts, Overwrite())

@@ -18,6 +18,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/driver"
 	"github.com/gamelan-dataflow/gamelan/internal/executor"
 	"github.com/gamelan-dataflow/gamelan/internal/output"
+	"github.com/gamelan-dataflow/gamelan/internal/profile"
 	"github.com/gamelan-dataflow/gamelan/internal/remote"
 	"github.com/gamelan-dataflow/gamelan/internal/secret"
 	"github.com/gamelan-dataflow/gamelan/internal/storage"
@@ -106,7 +107,7 @@ func (j *Job[A, R]) prepare(ctx context.Context, args A, opts []RunOption) (*Run
 		}
 	}
 	trail := audit.From(ctx)
-	s.Settings.Audit = trail != nil
+	s.Settings.Audit, s.Settings.Profile = trail != nil, o.profile != ""
 	config.Settings, config.Job.ID, config.Job.Name, config.Job.Dir = s.Settings, s.Run, j.name, s.Dir
 	if config.Job.Setup, err = codec.Marshal(executorSetup{Job: j.key, Setup: s}); err != nil {
 		return nil, err
@@ -116,10 +117,16 @@ func (j *Job[A, R]) prepare(ctx context.Context, args A, opts []RunOption) (*Run
 	files.Routes(routes)
 	outputs.Routes(routes)
 	config.Files, config.Routes = files, routes
+	var profiles *profile.Run
+	if o.profile != "" {
+		if profiles, err = profile.Start(o.profile, routes); err != nil {
+			return nil, &Error{Message: err.Error()}
+		}
+	}
 	run := driver.Start(ctx, config)
 	return &Run[R]{
 		c:       &Context{setup: s, files: files, outputs: outputs, ctx: run.Context(), driver: run, secrets: config.Job.Secrets, causes: map[*Error]error{}, trail: trail},
-		options: o, done: make(chan struct{}),
+		options: o, profiles: profiles, done: make(chan struct{}),
 	}, nil
 }
 

@@ -7,13 +7,15 @@ import (
 	"time"
 
 	"github.com/gamelan-dataflow/gamelan/internal/callsite"
+	"github.com/gamelan-dataflow/gamelan/internal/profile"
 	"github.com/gamelan-dataflow/gamelan/lineage"
 )
 
 // Run is a job that has been started. It is safe for concurrent use.
 type Run[R any] struct {
-	c       *Context
-	options runOptions
+	c        *Context
+	options  runOptions
+	profiles *profile.Run // nil unless they were asked for
 
 	done   chan struct{}
 	result R
@@ -78,6 +80,11 @@ func (r *Run[R]) finish() {
 		}
 	}
 
+	if r.profiles != nil {
+		if err := r.profiles.Stop(); err != nil {
+			r.options.warn(err.Error())
+		}
+	}
 	if warning := c.badRowsWarning(); warning != "" {
 		r.options.warn(warning)
 	}

@@ -47,6 +47,7 @@ type runOptions struct {
 	progress                       console.Mode  // "" for no display at all
 	ui                             string        // the address of the run's own page; "" for none
 	runID                          lineage.JobID // "" for a random one
+	profile                        string
 	warn                           func(string)
 }
 
@@ -123,6 +124,10 @@ func StateDir(dir string) RunOption { return runOption(func(o *runOptions) { o.s
 
 // Report writes the run's figures to a file as JSON, on failure too.
 func Report(file string) RunOption { return runOption(func(o *runOptions) { o.report = file }) }
+
+// Profile writes pprof profiles of CPU and heap to a folder: of this process, and
+// of each executor on the cluster. A process can profile one run at a time.
+func Profile(dir string) RunOption { return runOption(func(o *runOptions) { o.profile = dir }) }
 
 // BadRows says what a row that cannot be parsed does in every read of a run:
 // "fail" (the default) or "skip".
