@@ -39,7 +39,8 @@ type Config struct {
 	Platform   crossplan.Platform // empty to let the planner choose
 	StateDir   string             // for the planner's history; empty for the default
 	Warn       func(message string)
-	Watch      Watcher // may be nil
+	Watch      Watcher           // set by Start
+	Print      func(line string) // given what tasks print on the cluster; nil for standard error
 
 	// Detached is set if this process is the driver of a detached job.
 	Detached *remote.DetachedDriver
@@ -57,6 +58,7 @@ type Run struct {
 	journal     journal
 	stages      stageTable
 	ledger      *ledger
+	live        *live
 	history     *history.History
 	steps       map[crossplan.Platform]int // submitted so far
 	counters    map[string]int64
@@ -86,9 +88,6 @@ type Progress struct {
 // the network. The run's context ends when ctx does, or the cluster cancels the job.
 func Start(ctx context.Context, config Config) *Run {
 	ctx, cancel := context.WithCancelCause(ctx)
-	if config.Watch == nil {
-		config.Watch = unwatched{}
-	}
 	r := &Run{
 		ctx: ctx, cancel: cancel, config: config, started: time.Now(),
 		checkpoints: executor.NewCheckpoints(config.Settings.CheckpointDir, config.Files),
@@ -99,6 +98,7 @@ func Start(ctx context.Context, config Config) *Run {
 		counters:    map[string]int64{},
 		shares:      map[string]int64{},
 	}
+	r.follow()
 	r.cluster = &cluster{run: r, share: maxShare}
 	r.journal.kept = config.HasCluster() && config.Platform != crossplan.Local
 	if config.Detached != nil {
@@ -220,6 +220,7 @@ func (r *Run) Close(cause error) *report.Report {
 	if cause != nil {
 		out.Error = cause.Error()
 	}
+	r.live.close(out, cause)
 	return out
 }
 

@@ -11,7 +11,9 @@ import (
 // Watcher follows a run. Its methods are called from any goroutine, some under
 // the local engine's lock, so they return at once and do not call the run.
 type Watcher interface {
-	// TaskStarted and TaskEnded tell of the local engine's tasks.
+	// These tell of the local engine's steps and tasks.
+	StepStarted(lineage.Step)
+	StepEnded(ok bool)
 	TaskStarted(lineage.Task)
 	TaskEnded(lineage.Outcome)
 	// Opened tells of the run's job on the cluster, if it comes to have one.
@@ -19,13 +21,6 @@ type Watcher interface {
 	// Changed says that [Run.Snapshot] has something new.
 	Changed()
 }
-
-type unwatched struct{}
-
-func (unwatched) TaskStarted(lineage.Task)  {}
-func (unwatched) TaskEnded(lineage.Outcome) {}
-func (unwatched) Opened(*remote.Job)        {}
-func (unwatched) Changed()                  {}
 
 // Snapshot returns the report so far, without statements or counters. It takes
 // time in proportion to the run's operators and stages.

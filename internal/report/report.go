@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/gamelan-dataflow/gamelan/crossplan"
+	"github.com/gamelan-dataflow/gamelan/internal/view"
 	"github.com/gamelan-dataflow/gamelan/lineage"
 )
 
@@ -39,6 +40,8 @@ type Report struct {
 	Stages    []*Stage    `json:"stages"`
 
 	Statements []*Statement `json:"statements"`
+
+	Timeline *view.Timeline `json:"timeline,omitempty"` // only in a finished run's
 }
 
 // New returns the report of a run that has done nothing yet.
