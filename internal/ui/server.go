@@ -21,19 +21,24 @@ type Server struct {
 	asked   atomic.Bool
 }
 
-// Serve serves a page at an address, or on a free loopback port if that is "".
+// Serve serves a page at a loopback address, or on a free port if that is "".
 // It makes up a token unless the configuration has one.
 func Serve(address string, c Config) (*Server, error) {
-	address = cmp.Or(address, "127.0.0.1:0")
-	host, port, err := net.SplitHostPort(address)
+	host, port, err := net.SplitHostPort(cmp.Or(address, ":0"))
 	if err != nil {
-		return nil, fmt.Errorf("the page's address %q is not HOST:PORT", address)
+		return nil, fmt.Errorf("the page's address %q is not HOST:PORT or :PORT", address)
 	}
-	listener, err := net.Listen("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
+	local, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
+	if err != nil {
+		return nil, fmt.Errorf("the page's address: %w", err)
+	} else if !local.IP.IsLoopback() {
+		return nil, fmt.Errorf("the page is plain HTTP, and %s is not a loopback address: forward the port with ssh -L", address)
+	}
+	listener, err := net.ListenTCP("tcp", local)
 	if err != nil {
 		return nil, fmt.Errorf("serving the page: %w", err)
 	}
-	c.Token, c.Hosts = cmp.Or(c.Token, strings.ToLower(rand.Text())), append([]string{host}, c.Hosts...)
+	c.Token = cmp.Or(c.Token, strings.ToLower(rand.Text()))
 	s := &Server{URL: Link("http://"+listener.Addr().String(), c.Token), stopped: make(chan struct{})}
 	handler := Handler(c)
 	s.server.ReadHeaderTimeout, s.server.MaxHeaderBytes = 10*time.Second, 64<<10

@@ -188,6 +188,9 @@ func TestSavedReports(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	if _, err := ui.Serve("0.0.0.0:0", config); err == nil || !strings.Contains(err.Error(), "not a loopback address") {
+		t.Errorf("serving on every interface gave %v", err)
+	}
 	server, err := ui.Serve(":0", config)
 	if err != nil {
 		t.Fatal(err)

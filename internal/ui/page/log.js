@@ -29,7 +29,7 @@ export class LogTab {
       h('span', {class: 'source', title: line.worker}, line.task ?? 'driver'), ` ${line.text}`)));
     this.list.scrollTop = this.list.scrollHeight;
     show(this.foot,
-      found.length === 0 && note(lines.length === 0 ? 'Nothing has been printed.' : 'No line matches.'),
+      found.length === 0 && note(lines.length === 0 ? 'No line yet. What a driver or a local task prints goes to its own terminal, unless the job is detached.' : 'No line matches.'),
       found.length > linesShown && note(`These are the last ${count(linesShown)} of ${count(found.length)} lines. Filter to find others.`),
       droppedLines > 0 && note(`${count(droppedLines)} lines were not kept.`));
   }

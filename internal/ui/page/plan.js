@@ -48,8 +48,9 @@ export class PlanTab {
       h('section', {class: 'card'},
         h('div', {class: 'bar'}, h('h2', null, 'Operators'), this.actionMenu(report, action)),
         shown.length > 0 ? graph(shown, node) : note('This action made no new operator.'),
+        note('Pick an operator for its figures. A dashed arrow moves rows between platforms.'),
         own.length === largestGraph && note(`Only the first ${largestGraph} are drawn.`)),
-      h('aside', null, h('div', {class: 'picked'}, picked && details(picked, report)), reasons(report, action), counters(report))),
+      h('aside', null, h('div', {class: 'picked'}, picked && details(picked, report, () => this.pick({operator: null}))), reasons(report, action), counters(report))),
     statements(report));
   }
 
@@ -74,18 +75,19 @@ function runnerUp({platform: other, extra_seconds: extra, at_least: atLeast}) {
   return [platform(other), ` would take ${atLeast ? 'at least ' : ''}${seconds(Math.abs(extra))} ${extra < 0 ? 'less' : 'longer'}`];
 }
 
-function details(op, report) {
+function details(op, report, close) {
   const facts = [
     ['Made at', op.site], ['Ran on', [platform(op.platform), op.also_on && platform(op.also_on)]],
     ['Next best', op.runner_up && runnerUp(op.runner_up)], ['Why', op.reason ?? report.actions[op.action]?.reason],
     ['Estimates from', op.basis], ['Partitions', count(op.partitions)], ['Note', op.note],
   ].filter(([, value]) => value);
-  return card(titleOf(op),
+  return card(null,
+    h('div', {class: 'bar'}, h('h2', null, titleOf(op)), h('button', {type: 'button', onclick: close}, 'Close')),
     table('figures', [['', row => row[0], 'faint'], ['Actual', row => row[1], 'number'], ['Estimate', row => row[2], 'number']], [
       ['Rows', count(op.rows), op.estimated_rows > 0 && count(op.estimated_rows)],
       ['Task time', op.seconds > 0 && seconds(op.seconds), op.estimated_seconds > 0 && seconds(op.estimated_seconds)],
       ['Size', '', op.estimated_bytes > 0 && bytes(op.estimated_bytes)],
-    ]),
+    ].filter(row => row[1] || row[2])),
     h('dl', {class: 'facts'}, facts.map(([name, value]) => [h('dt', null, name), h('dd', null, value)])));
 }
 

@@ -24,7 +24,7 @@ export class TasksTab {
       this.version = version;
       this.spreads = spreads(attempts);
       this.setbacks = [...attempts.values()].filter(a => a.state === 'failed' || a.state === 'lost');
-      this.timeline.arrange(attempts);
+      this.timeline.arrange(attempts, this.spreads);
     }
     this.timeline.update(job, age(job, job.now) * 1e6, dropped);
     show(this.lists, card('Stages', this.stageList(job)), this.setbackList(job));
@@ -95,15 +95,16 @@ function spreads(attempts) {
   }
   for (const stage of stages.values()) {
     stage.median = Float64Array.from(stage.times).sort()[(stage.times.length - 1) >> 1];
+    // An attempt is slow once it is behind by both a large factor and a time that matters.
+    stage.slow = Math.max(4 * stage.median, stage.median + 500000);
   }
   return stages;
 }
 
-// slowest points out skew once it is both large and long enough to matter.
 function slowest(spread) {
   if (!spread) return null;
   const {longest, median, partition} = spread;
-  const skewed = longest > 4 * median && longest - median > 500000;
+  const skewed = longest > spread.slow;
   return [
     h('span', {class: skewed && 'warn skew'}, micros(longest), skewed && ` · ${short(longest / Math.max(median, 1))}×`),
     h('small', null, `partition ${partition}`),

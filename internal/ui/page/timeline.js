@@ -48,7 +48,8 @@ export class Timeline {
     matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => this.paint());
   }
 
-  arrange(attempts) {
+  arrange(attempts, spreads) {
+    this.spreads = spreads;
     this.lanes = lanesOf(attempts);
     this.count = attempts.size;
     this.first = Infinity;
@@ -190,7 +191,8 @@ export class Timeline {
     const key = (colour, text) => h('span', null, h('i', {class: 'swatch', style: `background:var(${colour})`}), text);
     const button = (text, label, onclick, disabled) => h('button', {type: 'button', 'aria-label': label, onclick, disabled}, text);
     show(this.head, h('h2', null, 'Timeline'), this.count > 0 && [
-      h('span', {class: 'legend'}, key('--rerun', 'rerun'), key('--bad', 'failed or lost'), key('--stopped', 'stopped')),
+      h('span', {class: 'legend'}, key('--rerun', 'rerun'), key('--bad', 'failed or lost'), key('--stopped', 'stopped'),
+        h('span', null, h('i', {class: 'swatch slow'}), 'slow')),
       h('span', {class: 'zoom'},
         button('+', 'Zoom in', () => this.scale(0.5)), button('−', 'Zoom out', () => this.scale(2), !this.zoom),
         button('All', 'Show the whole job', () => this.look(null), !this.zoom)),
@@ -240,6 +242,10 @@ export class Timeline {
         c.globalAlpha = this.stage !== null && this.stage !== a.stage ? 0.15 : a.state === 'running' ? 0.55 : 1;
         c.fillStyle = colour(mark ?? stageColour(a.stage));
         c.fillRect(left, top, width, height);
+        if (endOf(a, this.now) - a.start_us > this.spreads.get(a.stage)?.slow) {
+          c.fillStyle = colour('--text');
+          c.fillRect(left, top + height - Math.ceil(height / 6), width, Math.ceil(height / 6));
+        }
         painted = left + width;
       }
     }
