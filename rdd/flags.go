@@ -1,12 +1,15 @@
 package rdd
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"reflect"
 	"time"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/gamelan-dataflow/gamelan/internal/console"
 )
 
 // engineFlags are the flags of every job.
@@ -23,6 +26,9 @@ type engineFlags struct {
 	Explain        bool          `name:"explain" help:"Print where each operator ran, and why, to standard error."`
 	ExplainPicture string        `name:"explain-picture" placeholder:"FILE" help:"Draw the operators, and where each ran, to this file."`
 	Report         string        `name:"report" placeholder:"FILE" help:"Write the run's figures as JSON, on failure too."`
+	Progress       string        `name:"progress" env:"GAMELAN_PROGRESS" enum:"auto,plain,none," default:"auto" help:"How progress is shown: auto (bars on a terminal), plain or none."`
+	UI             bool          `name:"ui" help:"Serve a web page of this run, and print its address."`
+	UIListen       string        `name:"ui-listen" placeholder:"ADDRESS" help:"Like --ui, at a loopback address such as :8080. Default: a free port."`
 	Profile        string        `name:"profile" placeholder:"DIR" help:"Write pprof profiles of CPU and heap to this folder, from the cluster's executors too."`
 	StateDir       string        `name:"state-dir" env:"GAMELAN_STATE_DIR" placeholder:"DIR" help:"Where the planner keeps what earlier runs measured. Default: under the user's cache folder."`
 	CheckpointDir  string        `name:"checkpoint-dir" env:"GAMELAN_CHECKPOINT_DIR" placeholder:"DIR" help:"Where checkpoints go: a folder that every worker shares, or an s3:// URL."`
@@ -41,6 +47,12 @@ func (f engineFlags) options() []RunOption {
 		CheckpointDir(f.CheckpointDir), ScratchDir(f.ScratchDir), BadRows(f.BadRows), BadRowsDir(f.BadRowsDir), Timeout(f.Timeout), Secret(f.Secret...),
 		Profile(f.Profile), StateDir(f.StateDir), ExplainPicture(f.ExplainPicture),
 	}
+	opts = append(opts, runOption(func(o *runOptions) {
+		o.progress, o.ui = cmp.Or(console.Mode(f.Progress), console.Auto), f.UIListen
+		if f.UI {
+			o.ui = cmp.Or(o.ui, ":0")
+		}
+	}))
 	if f.Overwrite {
 		opts = append(opts, Overwrite())
 	}

@@ -123,10 +123,19 @@ func (j *Job[A, R]) prepare(ctx context.Context, args A, opts []RunOption) (*Run
 			return nil, &Error{Message: err.Error()}
 		}
 	}
+	display := o.newDisplay(&config)
 	run := driver.Start(ctx, config)
+	if err := o.watch(run, config, display); err != nil {
+		if profiles != nil {
+			err = errors.Join(err, profiles.Stop())
+		}
+		run.Close(err)
+		run.Cancel(err)
+		return nil, err
+	}
 	return &Run[R]{
 		c:       &Context{setup: s, files: files, outputs: outputs, ctx: run.Context(), driver: run, secrets: config.Job.Secrets, causes: map[*Error]error{}, trail: trail},
-		options: o, profiles: profiles, done: make(chan struct{}),
+		options: o, profiles: profiles, display: display, done: make(chan struct{}),
 	}, nil
 }
 

@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/gamelan-dataflow/gamelan/internal/ui"
 )
 
 // Exit statuses of a job's process.
@@ -23,8 +25,10 @@ const (
 func Main[A, R any](job *Job[A, R]) {
 	Init()
 	complain := func(message string) { fmt.Fprintf(os.Stderr, "%s: %s\n", job.name, message) }
+	ctx := context.Background()
 	exit := func(status int, err error) {
 		complain(err.Error())
+		ui.Linger(ctx)
 		os.Exit(status)
 	}
 
@@ -34,7 +38,7 @@ func Main[A, R any](job *Job[A, R]) {
 		exit(exitUsage, err)
 	}
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	// A second signal is not caught, and ends the process at once.
 	context.AfterFunc(ctx, stop)
 	run, err := job.prepare(ctx, args, opts)
@@ -57,6 +61,7 @@ func Main[A, R any](job *Job[A, R]) {
 			exit(exitFailed, fmt.Errorf("printing the result: %w", err))
 		}
 	}
+	ui.Linger(ctx)
 }
 
 // fromCommandLine fills in the struct that args points to, and readies a process

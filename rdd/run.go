@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gamelan-dataflow/gamelan/internal/callsite"
+	"github.com/gamelan-dataflow/gamelan/internal/console"
 	"github.com/gamelan-dataflow/gamelan/internal/profile"
 	"github.com/gamelan-dataflow/gamelan/lineage"
 )
@@ -15,7 +16,8 @@ import (
 type Run[R any] struct {
 	c        *Context
 	options  runOptions
-	profiles *profile.Run // nil unless they were asked for
+	display  *console.Display // nil without a command line
+	profiles *profile.Run     // nil unless they were asked for
 
 	done   chan struct{}
 	result R
@@ -89,6 +91,9 @@ func (r *Run[R]) finish() {
 		r.options.warn(warning)
 	}
 	report := c.driver.Close(r.err)
+	if r.display != nil {
+		r.display.Close(report)
+	}
 	if r.options.explain != nil {
 		if err := report.Explain(r.options.explain); err != nil {
 			r.options.warn(fmt.Sprintf("writing the explanation: %v", err))
