@@ -36,7 +36,7 @@ func instantWorker(ctx context.Context, leader *grpc.ClientConn, id string, rece
 	loops.Go(func() { _ = reports.Drain(ctx, send) }) // Recv gives the reason for a failure.
 	loops.Go(func() {
 		for transport.Sleep(ctx, tick) {
-			reports.Put(&wire.Report{Kind: &wire.Report_Heartbeat{Heartbeat: &wire.Empty{}}})
+			reports.Put(&wire.Report{Kind: &wire.Report_Heartbeat{Heartbeat: &wire.Load{}}})
 		}
 	})
 	for err == nil {

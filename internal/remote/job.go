@@ -4,12 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -55,6 +52,7 @@ type Job struct {
 	ctx     context.Context // ends with the job
 	release context.CancelCauseFunc
 	holders sync.WaitGroup
+	shipped int64
 	live    *live // nil without a timeline
 
 	entries int // in the journal
@@ -79,8 +77,10 @@ func (c *Client) Open(ctx context.Context, spec JobSpec) (*Job, error) {
 	if _, err := c.Workers(ctx); err != nil {
 		return nil, err
 	}
-	return c.openJob(ctx, spec, func(ctx context.Context, leader *grpc.ClientConn) error {
-		if err := uploadBinary(ctx, leader, sum); err != nil {
+	var shipped int64
+	j, err := c.openJob(ctx, spec, func(ctx context.Context, leader *grpc.ClientConn) error {
+		sent, err := uploadBinary(ctx, leader, sum)
+		if shipped += sent; err != nil {
 			return err
 		}
 		if err := setup.upload(ctx, leader); err != nil {
@@ -89,9 +89,13 @@ func (c *Client) Open(ctx context.Context, spec JobSpec) (*Job, error) {
 		if spec.Timeline != nil {
 			request.Age = int64(time.Since(spec.Timeline.Began()))
 		}
-		_, err := wire.NewMasterClient(leader).OpenJob(ctx, request)
+		_, err = wire.NewMasterClient(leader).OpenJob(ctx, request)
 		return err
 	})
+	if err == nil {
+		j.shipped = shipped
+	}
+	return j, err
 }
 
 // openJob makes the call that gives this process a job, and then holds that.
@@ -217,13 +221,32 @@ func (j *Job) runStep(ctx context.Context, leader *grpc.ClientConn, request *wir
 // shuffle.Store.Send writes for each, one after another. All bytes that were
 // sent before an error are delivered before it.
 func (j *Job) Fetch(ctx context.Context, holder lineage.WorkerID, spans []lineage.Span) (io.ReadCloser, error) {
-	if !j.client.peers.knows(holder) {
-		if _, err := j.workers(ctx); err != nil {
-			return nil, err
-		}
+	if err := j.locate(ctx, holder); err != nil {
+		return nil, err
 	}
 	return j.client.peers.fetch(ctx, j.id, holder, spans)
 }
+
+// Get reads what shuffle.Store.Export writes for a whole block. It fails as
+// [Job.Fetch] does, and ends with io.EOF only if the worker has sent it all.
+func (j *Job) Get(ctx context.Context, holder lineage.WorkerID, id lineage.BlockID) (io.ReadCloser, error) {
+	if err := j.locate(ctx, holder); err != nil {
+		return nil, err
+	}
+	return j.client.peers.get(ctx, j.id, holder, id)
+}
+
+// locate asks the masters for a worker's address, unless that is known.
+func (j *Job) locate(ctx context.Context, worker lineage.WorkerID) (err error) {
+	if !j.client.peers.knows(worker) {
+		_, err = j.workers(ctx)
+	}
+	return err
+}
+
+// Shipped is the bytes of this program that opening the job uploaded: none, if
+// the cluster had it.
+func (j *Job) Shipped() int64 { return j.shipped }
 
 // Put has export write a block's file to a live worker, taking them in turn. If
 // that one proves unreachable, export is called again for another.
@@ -281,37 +304,4 @@ func (p parcel) upload(ctx context.Context, leader *grpc.ClientConn) error {
 		return nil
 	}
 	return blob.Upload(ctx, leader, p.payload.Sha256, bytes.NewReader(p.data))
-}
-
-// openBinary opens the running program. On Linux that works even after its
-// file was rebuilt or deleted.
-func openBinary() (*os.File, error) {
-	if runtime.GOOS == "linux" {
-		return os.Open("/proc/self/exe")
-	}
-	path, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
-	return os.Open(path)
-}
-
-var binarySum = sync.OnceValues(func() ([]byte, error) {
-	binary, err := openBinary()
-	if err != nil {
-		return nil, err
-	}
-	defer binary.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, binary)
-	return hash.Sum(nil), err
-})
-
-func uploadBinary(ctx context.Context, leader *grpc.ClientConn, sum []byte) error {
-	binary, err := openBinary()
-	if err != nil {
-		return err
-	}
-	defer binary.Close()
-	return blob.Upload(ctx, leader, sum, binary)
 }

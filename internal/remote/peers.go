@@ -114,13 +114,27 @@ func (ps *peers) begin(ctx context.Context, id lineage.WorkerID) (*transfer, err
 }
 
 func (ps *peers) fetch(ctx context.Context, job lineage.JobID, holder lineage.WorkerID, spans []lineage.Span) (io.ReadCloser, error) {
+	request := &wire.FetchRequest{Job: string(job), Worker: string(holder), Spans: wire.NewSpans(spans)}
+	return ps.read(ctx, holder, func(ctx context.Context, c wire.ShuffleClient) (grpc.ClientStream, error) {
+		return c.Fetch(ctx, request)
+	})
+}
+
+func (ps *peers) get(ctx context.Context, job lineage.JobID, holder lineage.WorkerID, id lineage.BlockID) (io.ReadCloser, error) {
+	request := &wire.BlockRequest{Job: string(job), Worker: string(holder), Block: wire.NewBlockID(id)}
+	return ps.read(ctx, holder, func(ctx context.Context, c wire.ShuffleClient) (grpc.ClientStream, error) {
+		return c.Export(ctx, request)
+	})
+}
+
+// read returns the bytes of the stream that open asks a worker for.
+func (ps *peers) read(ctx context.Context, holder lineage.WorkerID, open func(context.Context, wire.ShuffleClient) (grpc.ClientStream, error)) (io.ReadCloser, error) {
 	t, err := ps.begin(ctx, holder)
 	if err != nil {
 		return nil, err
 	}
-	request := &wire.FetchRequest{Job: string(job), Worker: string(holder), Spans: wire.NewSpans(spans)}
 	err = t.await(func() (err error) {
-		t.stream, err = wire.NewShuffleClient(t.peer.conn).Fetch(t.ctx, request)
+		t.stream, err = open(t.ctx, wire.NewShuffleClient(t.peer.conn))
 		return err
 	})
 	if err != nil {
@@ -134,7 +148,7 @@ func (ps *peers) fetch(ctx context.Context, job lineage.JobID, holder lineage.Wo
 }
 
 func (ps *peers) put(ctx context.Context, job lineage.JobID, worker lineage.WorkerID, id lineage.BlockID, export func(io.Writer) error) error {
-	header, err := proto.Marshal(&wire.ImportRequest{Job: string(job), Worker: string(worker), Block: wire.NewBlockID(id)})
+	header, err := proto.Marshal(&wire.BlockRequest{Job: string(job), Worker: string(worker), Block: wire.NewBlockID(id)})
 	if err != nil {
 		return err
 	}

@@ -1690,7 +1690,7 @@ func (x *FetchRequest) GetSpans() []*Span {
 	return nil
 }
 
-type ImportRequest struct {
+type BlockRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	Worker        string                 `protobuf:"bytes,2,opt,name=worker,proto3" json:"worker,omitempty"`
@@ -1699,20 +1699,20 @@ type ImportRequest struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *ImportRequest) Reset() {
-	*x = ImportRequest{}
+func (x *BlockRequest) Reset() {
+	*x = BlockRequest{}
 	mi := &file_cluster_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *ImportRequest) String() string {
+func (x *BlockRequest) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*ImportRequest) ProtoMessage() {}
+func (*BlockRequest) ProtoMessage() {}
 
-func (x *ImportRequest) ProtoReflect() protoreflect.Message {
+func (x *BlockRequest) ProtoReflect() protoreflect.Message {
 	mi := &file_cluster_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -1724,26 +1724,26 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
-func (*ImportRequest) Descriptor() ([]byte, []int) {
+// Deprecated: Use BlockRequest.ProtoReflect.Descriptor instead.
+func (*BlockRequest) Descriptor() ([]byte, []int) {
 	return file_cluster_proto_rawDescGZIP(), []int{25}
 }
 
-func (x *ImportRequest) GetJob() string {
+func (x *BlockRequest) GetJob() string {
 	if x != nil {
 		return x.Job
 	}
 	return ""
 }
 
-func (x *ImportRequest) GetWorker() string {
+func (x *BlockRequest) GetWorker() string {
 	if x != nil {
 		return x.Worker
 	}
 	return ""
 }
 
-func (x *ImportRequest) GetBlock() *BlockID {
+func (x *BlockRequest) GetBlock() *BlockID {
 	if x != nil {
 		return x.Block
 	}
@@ -2815,8 +2815,8 @@ const file_cluster_proto_rawDesc = "" +
 	"\fFetchRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06worker\x18\x02 \x01(\tR\x06worker\x12&\n" +
-	"\x05spans\x18\x03 \x03(\v2\x10.gamelan.v1.SpanR\x05spans\"d\n" +
-	"\rImportRequest\x12\x10\n" +
+	"\x05spans\x18\x03 \x03(\v2\x10.gamelan.v1.SpanR\x05spans\"c\n" +
+	"\fBlockRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06worker\x18\x02 \x01(\tR\x06worker\x12)\n" +
 	"\x05block\x18\x03 \x01(\v2\x13.gamelan.v1.BlockIDR\x05block\"\xd6\x04\n" +
@@ -2894,10 +2894,11 @@ const file_cluster_proto_rawDesc = "" +
 	"\x05Blobs\x120\n" +
 	"\x03Has\x12\x13.gamelan.v1.BlobRef\x1a\x14.gamelan.v1.Presence\x12/\n" +
 	"\x03Put\x12\x11.gamelan.v1.Chunk\x1a\x13.gamelan.v1.BlobRef(\x01\x12/\n" +
-	"\x03Get\x12\x13.gamelan.v1.BlobRef\x1a\x11.gamelan.v1.Chunk0\x012s\n" +
+	"\x03Get\x12\x13.gamelan.v1.BlobRef\x1a\x11.gamelan.v1.Chunk0\x012\xac\x01\n" +
 	"\aShuffle\x126\n" +
 	"\x05Fetch\x12\x18.gamelan.v1.FetchRequest\x1a\x11.gamelan.v1.Chunk0\x01\x120\n" +
-	"\x06Import\x12\x11.gamelan.v1.Chunk\x1a\x11.gamelan.v1.Empty(\x01B3Z1github.com/gamelan-dataflow/gamelan/internal/wireb\x06proto3"
+	"\x06Import\x12\x11.gamelan.v1.Chunk\x1a\x11.gamelan.v1.Empty(\x01\x127\n" +
+	"\x06Export\x12\x18.gamelan.v1.BlockRequest\x1a\x11.gamelan.v1.Chunk0\x01B3Z1github.com/gamelan-dataflow/gamelan/internal/wireb\x06proto3"
 
 var (
 	file_cluster_proto_rawDescOnce sync.Once
@@ -2938,7 +2939,7 @@ var file_cluster_proto_goTypes = []any{
 	(*StepRequest)(nil),     // 22: gamelan.v1.StepRequest
 	(*StepUpdate)(nil),      // 23: gamelan.v1.StepUpdate
 	(*FetchRequest)(nil),    // 24: gamelan.v1.FetchRequest
-	(*ImportRequest)(nil),   // 25: gamelan.v1.ImportRequest
+	(*BlockRequest)(nil),    // 25: gamelan.v1.BlockRequest
 	(*Order)(nil),           // 26: gamelan.v1.Order
 	(*Orders)(nil),          // 27: gamelan.v1.Orders
 	(*Welcome)(nil),         // 28: gamelan.v1.Welcome
@@ -2984,7 +2985,7 @@ var file_cluster_proto_depIdxs = []int32{
 	42, // 17: gamelan.v1.StepUpdate.lines:type_name -> gamelan.v1.PrintedLine
 	40, // 18: gamelan.v1.StepUpdate.seen:type_name -> gamelan.v1.Bookmark
 	43, // 19: gamelan.v1.FetchRequest.spans:type_name -> gamelan.v1.Span
-	44, // 20: gamelan.v1.ImportRequest.block:type_name -> gamelan.v1.BlockID
+	44, // 20: gamelan.v1.BlockRequest.block:type_name -> gamelan.v1.BlockID
 	45, // 21: gamelan.v1.Order.launch:type_name -> gamelan.v1.Task
 	44, // 22: gamelan.v1.Order.abort:type_name -> gamelan.v1.BlockID
 	21, // 23: gamelan.v1.Order.journal:type_name -> gamelan.v1.JournalPart
@@ -3021,21 +3022,23 @@ var file_cluster_proto_depIdxs = []int32{
 	2,  // 54: gamelan.v1.Blobs.Get:input_type -> gamelan.v1.BlobRef
 	24, // 55: gamelan.v1.Shuffle.Fetch:input_type -> gamelan.v1.FetchRequest
 	1,  // 56: gamelan.v1.Shuffle.Import:input_type -> gamelan.v1.Chunk
-	6,  // 57: gamelan.v1.Master.Identify:output_type -> gamelan.v1.Identity
-	9,  // 58: gamelan.v1.Master.Status:output_type -> gamelan.v1.ClusterStatus
-	15, // 59: gamelan.v1.Master.Unshared:output_type -> gamelan.v1.WorkerIDs
-	0,  // 60: gamelan.v1.Master.OpenJob:output_type -> gamelan.v1.Empty
-	23, // 61: gamelan.v1.Master.RunStep:output_type -> gamelan.v1.StepUpdate
-	0,  // 62: gamelan.v1.Master.CloseJob:output_type -> gamelan.v1.Empty
-	0,  // 63: gamelan.v1.Master.HoldJob:output_type -> gamelan.v1.Empty
-	27, // 64: gamelan.v1.Master.Serve:output_type -> gamelan.v1.Orders
-	3,  // 65: gamelan.v1.Blobs.Has:output_type -> gamelan.v1.Presence
-	2,  // 66: gamelan.v1.Blobs.Put:output_type -> gamelan.v1.BlobRef
-	1,  // 67: gamelan.v1.Blobs.Get:output_type -> gamelan.v1.Chunk
-	1,  // 68: gamelan.v1.Shuffle.Fetch:output_type -> gamelan.v1.Chunk
-	0,  // 69: gamelan.v1.Shuffle.Import:output_type -> gamelan.v1.Empty
-	57, // [57:70] is the sub-list for method output_type
-	44, // [44:57] is the sub-list for method input_type
+	25, // 57: gamelan.v1.Shuffle.Export:input_type -> gamelan.v1.BlockRequest
+	6,  // 58: gamelan.v1.Master.Identify:output_type -> gamelan.v1.Identity
+	9,  // 59: gamelan.v1.Master.Status:output_type -> gamelan.v1.ClusterStatus
+	15, // 60: gamelan.v1.Master.Unshared:output_type -> gamelan.v1.WorkerIDs
+	0,  // 61: gamelan.v1.Master.OpenJob:output_type -> gamelan.v1.Empty
+	23, // 62: gamelan.v1.Master.RunStep:output_type -> gamelan.v1.StepUpdate
+	0,  // 63: gamelan.v1.Master.CloseJob:output_type -> gamelan.v1.Empty
+	0,  // 64: gamelan.v1.Master.HoldJob:output_type -> gamelan.v1.Empty
+	27, // 65: gamelan.v1.Master.Serve:output_type -> gamelan.v1.Orders
+	3,  // 66: gamelan.v1.Blobs.Has:output_type -> gamelan.v1.Presence
+	2,  // 67: gamelan.v1.Blobs.Put:output_type -> gamelan.v1.BlobRef
+	1,  // 68: gamelan.v1.Blobs.Get:output_type -> gamelan.v1.Chunk
+	1,  // 69: gamelan.v1.Shuffle.Fetch:output_type -> gamelan.v1.Chunk
+	0,  // 70: gamelan.v1.Shuffle.Import:output_type -> gamelan.v1.Empty
+	1,  // 71: gamelan.v1.Shuffle.Export:output_type -> gamelan.v1.Chunk
+	58, // [58:72] is the sub-list for method output_type
+	44, // [44:58] is the sub-list for method input_type
 	44, // [44:44] is the sub-list for extension type_name
 	44, // [44:44] is the sub-list for extension extendee
 	0,  // [0:44] is the sub-list for field type_name

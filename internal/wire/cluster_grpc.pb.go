@@ -586,6 +586,7 @@ var Blobs_ServiceDesc = grpc.ServiceDesc{
 const (
 	Shuffle_Fetch_FullMethodName  = "/gamelan.v1.Shuffle/Fetch"
 	Shuffle_Import_FullMethodName = "/gamelan.v1.Shuffle/Import"
+	Shuffle_Export_FullMethodName = "/gamelan.v1.Shuffle/Export"
 )
 
 // ShuffleClient is the client API for Shuffle service.
@@ -595,8 +596,9 @@ const (
 // Shuffle is served by every worker. A block that it cannot read is DATA_LOSS.
 type ShuffleClient interface {
 	Fetch(ctx context.Context, in *FetchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Chunk], error)
-	// The first chunk of Import is an encoded ImportRequest.
+	// The first chunk of Import is an encoded BlockRequest.
 	Import(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[Chunk, Empty], error)
+	Export(ctx context.Context, in *BlockRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Chunk], error)
 }
 
 type shuffleClient struct {
@@ -639,6 +641,25 @@ func (c *shuffleClient) Import(ctx context.Context, opts ...grpc.CallOption) (gr
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Shuffle_ImportClient = grpc.ClientStreamingClient[Chunk, Empty]
 
+func (c *shuffleClient) Export(ctx context.Context, in *BlockRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Chunk], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Shuffle_ServiceDesc.Streams[2], Shuffle_Export_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[BlockRequest, Chunk]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Shuffle_ExportClient = grpc.ServerStreamingClient[Chunk]
+
 // ShuffleServer is the server API for Shuffle service.
 // All implementations must embed UnimplementedShuffleServer
 // for forward compatibility.
@@ -646,8 +667,9 @@ type Shuffle_ImportClient = grpc.ClientStreamingClient[Chunk, Empty]
 // Shuffle is served by every worker. A block that it cannot read is DATA_LOSS.
 type ShuffleServer interface {
 	Fetch(*FetchRequest, grpc.ServerStreamingServer[Chunk]) error
-	// The first chunk of Import is an encoded ImportRequest.
+	// The first chunk of Import is an encoded BlockRequest.
 	Import(grpc.ClientStreamingServer[Chunk, Empty]) error
+	Export(*BlockRequest, grpc.ServerStreamingServer[Chunk]) error
 	mustEmbedUnimplementedShuffleServer()
 }
 
@@ -663,6 +685,9 @@ func (UnimplementedShuffleServer) Fetch(*FetchRequest, grpc.ServerStreamingServe
 }
 func (UnimplementedShuffleServer) Import(grpc.ClientStreamingServer[Chunk, Empty]) error {
 	return status.Error(codes.Unimplemented, "method Import not implemented")
+}
+func (UnimplementedShuffleServer) Export(*BlockRequest, grpc.ServerStreamingServer[Chunk]) error {
+	return status.Error(codes.Unimplemented, "method Export not implemented")
 }
 func (UnimplementedShuffleServer) mustEmbedUnimplementedShuffleServer() {}
 func (UnimplementedShuffleServer) testEmbeddedByValue()                 {}
@@ -703,6 +728,17 @@ func _Shuffle_Import_Handler(srv interface{}, stream grpc.ServerStream) error {
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Shuffle_ImportServer = grpc.ClientStreamingServer[Chunk, Empty]
 
+func _Shuffle_Export_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(BlockRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(ShuffleServer).Export(m, &grpc.GenericServerStream[BlockRequest, Chunk]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Shuffle_ExportServer = grpc.ServerStreamingServer[Chunk]
+
 // Shuffle_ServiceDesc is the grpc.ServiceDesc for Shuffle service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -720,6 +756,11 @@ var Shuffle_ServiceDesc = grpc.ServiceDesc{
 			StreamName:    "Import",
 			Handler:       _Shuffle_Import_Handler,
 			ClientStreams: true,
+		},
+		{
+			StreamName:    "Export",
+			Handler:       _Shuffle_Export_Handler,
+			ServerStreams: true,
 		},
 	},
 	Metadata: "cluster.proto",

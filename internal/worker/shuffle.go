@@ -12,6 +12,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/transport"
 	"github.com/gamelan-dataflow/gamelan/internal/trust"
 	"github.com/gamelan-dataflow/gamelan/internal/wire"
+	"github.com/gamelan-dataflow/gamelan/shuffle"
 )
 
 const openPatience = 5 * time.Second
@@ -19,6 +20,7 @@ const openPatience = 5 * time.Second
 var access = transport.Access{
 	wire.Shuffle_Fetch_FullMethodName:  {trust.Client, trust.Driver, trust.Executor},
 	wire.Shuffle_Import_FullMethodName: {trust.Client, trust.Driver},
+	wire.Shuffle_Export_FullMethodName: {trust.Client, trust.Driver},
 	wire.Tunnel_Dial_FullMethodName:    {trust.Executor},
 	wire.Tunnel_Answer_FullMethodName:  {trust.Client, trust.Driver},
 }
@@ -44,13 +46,34 @@ func checkCaller(ctx context.Context, self, worker, job string) error {
 	return nil
 }
 
-func (s *shuffleService) Fetch(request *wire.FetchRequest, stream wire.Shuffle_FetchServer) error {
-	if err := checkCaller(stream.Context(), s.worker, request.Worker, request.Job); err != nil {
+// readable returns a job's blocks, if the caller may read them.
+func (s *shuffleService) readable(ctx context.Context, worker, job string) (*shuffle.Store, error) {
+	if err := checkCaller(ctx, s.worker, worker, job); err != nil {
+		return nil, err
+	}
+	store := s.scratch.find(job)
+	if store == nil {
+		return nil, status.Errorf(codes.DataLoss, "job %s is not open here", job)
+	}
+	return store, nil
+}
+
+func (s *shuffleService) Export(request *wire.BlockRequest, stream wire.Shuffle_ExportServer) error {
+	store, err := s.readable(stream.Context(), request.Worker, request.Job)
+	if err != nil {
 		return err
 	}
-	store := s.scratch.find(request.Job)
-	if store == nil {
-		return status.Errorf(codes.DataLoss, "job %s is not open here", request.Job)
+	out := transport.NewChunkWriter(stream)
+	if err := store.Export(out, request.Block.Lineage()); err != nil {
+		return status.Errorf(codes.DataLoss, "cannot read block %v: %v", request.Block.Lineage(), err)
+	}
+	return out.Flush()
+}
+
+func (s *shuffleService) Fetch(request *wire.FetchRequest, stream wire.Shuffle_FetchServer) error {
+	store, err := s.readable(stream.Context(), request.Worker, request.Job)
+	if err != nil {
+		return err
 	}
 	out := transport.NewChunkWriter(stream)
 	for _, span := range request.Spans {
@@ -70,7 +93,7 @@ func (s *shuffleService) Import(stream wire.Shuffle_ImportServer) error {
 	if err != nil {
 		return err
 	}
-	var request wire.ImportRequest
+	var request wire.BlockRequest
 	if err := proto.Unmarshal(first.Data, &request); err != nil {
 		return status.Error(codes.InvalidArgument, err.Error())
 	}

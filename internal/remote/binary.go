@@ -1,0 +1,50 @@
+package remote
+
+import (
+	"context"
+	"crypto/sha256"
+	"io"
+	"os"
+	"runtime"
+	"sync"
+
+	"google.golang.org/grpc"
+
+	"github.com/gamelan-dataflow/gamelan/internal/blob"
+)
+
+// openBinary opens the running program. On Linux that works even after its
+// file was rebuilt or deleted.
+func openBinary() (*os.File, error) {
+	if runtime.GOOS == "linux" {
+		return os.Open("/proc/self/exe")
+	}
+	path, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	return os.Open(path)
+}
+
+var binarySum = sync.OnceValues(func() ([]byte, error) {
+	binary, err := openBinary()
+	if err != nil {
+		return nil, err
+	}
+	defer binary.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, binary)
+	return hash.Sum(nil), err
+})
+
+func uploadBinary(ctx context.Context, leader *grpc.ClientConn, sum []byte) (sent int64, err error) {
+	binary, err := openBinary()
+	if err != nil {
+		return 0, err
+	}
+	defer binary.Close()
+	if err := blob.Upload(ctx, leader, sum, binary); err != nil {
+		return 0, err
+	}
+	return binary.Seek(0, io.SeekCurrent)
+}
