@@ -17,6 +17,11 @@ const fanIn = 64
 // add and merge may change and return their first argument; the row that add is
 // given is read-only.
 func Aggregate[T, A any](d Dataset[T], zero func() A, add func(A, T) A, merge func(A, A) A) (A, error) {
+	return accumulate(d, zero, add).merge(merge)
+}
+
+// accumulate folds each partition's rows into one.
+func accumulate[T, A any](d Dataset[T], zero func() A, add func(A, T) A) Dataset[A] {
 	parent, partials := narrow[A](d, options{})
 	partials.n.Compute = func(t *graph.Task, p int, emit func(A)) {
 		acc, rows := zero(), t.Rows(parent.Operator)
@@ -27,10 +32,10 @@ func Aggregate[T, A any](d Dataset[T], zero func() A, add func(A, T) A, merge fu
 		})
 		emit(acc)
 	}
-	return partials.merge(merge)
+	return partials
 }
 
-// merge reduces partial results, of which each partition has one or none.
+// merge reduces partial results, of which each task has made one or none.
 func (d Dataset[T]) merge(fn func(T, T) T) (T, error) {
 	for d.n.Partitions > fanIn {
 		d = Dataset[T]{d.c, d.fewer()}.foldWithin(nil, fn)
@@ -61,6 +66,7 @@ func (d Dataset[T]) fewer() *graph.Node[T] {
 func (d Dataset[T]) foldWithin(zero func() T, fn func(T, T) T) Dataset[T] {
 	parent, out := narrow[T](d, options{})
 	op := out.n.Operator
+	op.Rowwise = zero == nil // a zero is used once a partition
 	out.n.Compute = func(t *graph.Task, p int, emit func(T)) {
 		var acc T
 		started, mutable, own := zero != nil, parent.Codec.Mutable(), new(T)
@@ -98,11 +104,17 @@ func (d Dataset[T]) Fold(zero T, fn func(T, T) T) (T, error) {
 
 // Count returns the number of rows.
 func (d Dataset[T]) Count() (int64, error) {
-	return Aggregate(d, func() int64 { return 0 }, func(n int64, _ T) int64 { return n + 1 }, sum)
+	counts := accumulate(d, func() int64 { return 0 }, func(n int64, _ T) int64 { return n + 1 })
+	counts.n.Rowwise = true
+	return counts.merge(sum)
 }
 
 // Sum adds up the rows in their own type, so integers stay exact until they overflow.
-func Sum[T Number](d Dataset[T]) (T, error) { return d.Fold(0, sum) }
+func Sum[T Number](d Dataset[T]) (T, error) {
+	sums := d.foldWithin(func() T { return 0 }, sum)
+	sums.n.Rowwise = true
+	return sums.merge(sum)
+}
 
 func sum[T Number](a, b T) T { return a + b }
 

@@ -36,5 +36,6 @@ func (d Dataset[T]) Checkpoint(opts ...Option) Dataset[T] {
 func (d Dataset[T]) stored(life graph.Life, o options) Dataset[T] {
 	parent, out := narrow[T](d, o)
 	out.n.Life, out.n.Layout, out.n.Compute = life, parent.Layout, parent.Each
+	out.n.Rowwise = true
 	return out
 }

@@ -19,6 +19,7 @@ func (d Dataset[T]) Collect() ([]T, error) {
 	// A first wave of tasks shows how much there is, and no task goes on past the limit.
 	const firstWave = 64
 	capped := Dataset[T]{d.c, graph.Limit(d.node(), graph.Label{}, d.c.setup.CollectLimit/rowSize[T]()+1)}
+	capped.n.Rowwise = true
 	return act(d.c, capped.n.Operator, func(a *driver.Action) ([]T, error) { return capped.collect(a, firstWave) })
 }
 

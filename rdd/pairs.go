@@ -33,7 +33,7 @@ func MapValues[K, V, U any](d Dataset[Pair[K, V]], fn func(V) U, opts ...Option)
 // [MapValues] keeps what is known of where the keys are.
 func FlatMapValues[K, V, U any](d Dataset[Pair[K, V]], fn func(value V, emit func(U)), opts ...Option) Dataset[Pair[K, U]] {
 	parent, out := narrow[Pair[K, U]](d, optionsOf(opts))
-	out.n.Layout = parent.Layout
+	out.n.Layout, out.n.Rowwise = parent.Layout, true
 	out.n.Compute = func(t *graph.Task, p int, emit func(Pair[K, U])) {
 		var key K
 		withKey := func(value U) { emit(KV(key, value)) }

@@ -20,7 +20,7 @@ func random(seed int64, partition int) *rand.Rand {
 // drawing maps rows with a generator. Which numbers a row draws depends on its place.
 func drawing[T, U any](d Dataset[T], seed int64, o options, fn func(rng *rand.Rand, row T, emit func(U))) Dataset[U] {
 	parent, out := narrow[U](d, o.with("seed", seed))
-	out.n.Edges[0].Positional = true
+	out.n.Edges[0].Positional, out.n.Sifts = true, true
 	out.n.Compute = func(t *graph.Task, p int, emit func(U)) {
 		rng := random(seed, p)
 		parent.Each(t, p, func(row T) { fn(rng, row, emit) })

@@ -9,6 +9,7 @@ import (
 // Map returns fn of each row.
 func Map[T, U any](d Dataset[T], fn func(T) U, opts ...Option) Dataset[U] {
 	parent, out := narrow[U](d, optionsOf(opts))
+	out.n.Rowwise = true
 	out.n.Compute = func(t *graph.Task, p int, emit func(U)) {
 		rows := t.Rows(parent.Operator)
 		parent.Feed(t, p, func(row T) {
@@ -24,6 +25,7 @@ func Map[T, U any](d Dataset[T], fn func(T) U, opts ...Option) Dataset[U] {
 func TryMap[T, U any](d Dataset[T], fn func(T) (U, error), opts ...Option) Dataset[U] {
 	parent, out := narrow[U](d, optionsOf(opts))
 	op := out.n.Operator
+	out.n.Rowwise = true
 	out.n.Compute = func(t *graph.Task, p int, emit func(U)) {
 		rows := t.Rows(parent.Operator)
 		parent.Feed(t, p, func(row T) {
@@ -40,6 +42,7 @@ func TryMap[T, U any](d Dataset[T], fn func(T) (U, error), opts ...Option) Datas
 // fn's own goroutine, and only until fn returns.
 func FlatMap[T, U any](d Dataset[T], fn func(row T, emit func(U)), opts ...Option) Dataset[U] {
 	parent, out := narrow[U](d, optionsOf(opts))
+	out.n.Rowwise = true
 	out.n.Compute = func(t *graph.Task, p int, emit func(U)) {
 		rows := t.Rows(parent.Operator)
 		parent.Feed(t, p, func(row T) {
@@ -65,7 +68,7 @@ func MapPartitions[T, U any](d Dataset[T], fn func(t *Task, rows iter.Seq[T], em
 // Filter returns the rows for which fn is true.
 func (d Dataset[T]) Filter(fn func(T) bool, opts ...Option) Dataset[T] {
 	parent, out := narrow[T](d, optionsOf(opts))
-	out.n.Layout = parent.Layout
+	out.n.Layout, out.n.Rowwise, out.n.Sifts = parent.Layout, true, true
 	out.n.Compute = func(t *graph.Task, p int, emit func(T)) {
 		rows := t.Rows(parent.Operator)
 		parent.Feed(t, p, func(row T) {

@@ -33,6 +33,16 @@ func ReadStream(stream io.Reader) (*Reader, error) {
 	}, nil
 }
 
+// CutStream splits the first span from streams that are back to back. It leaves
+// checking the span to [ReadStream].
+func CutStream(streams []byte) (first, rest []byte, err error) {
+	if len(streams) < streamHeader || binary.LittleEndian.Uint64(streams) > uint64(len(streams)-streamHeader) {
+		return nil, nil, cutShort(io.EOF)
+	}
+	end := streamHeader + binary.LittleEndian.Uint64(streams)
+	return streams[:end], streams[end:], nil
+}
+
 func cutShort(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("%w: its stream is cut short", ErrDamaged)

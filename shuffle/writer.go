@@ -27,6 +27,7 @@ type WriteOptions struct {
 	Digest      bool  // hash each row, so that a recomputation can be checked
 	Inline      int64 // a block of up to this size is returned, not stored
 	Durable     bool  // on disk before Close returns
+	Fullest     bool  // say which segments have the most rows
 }
 
 // Writer writes one block. Its first error sticks, and Close returns it.
@@ -46,6 +47,7 @@ type Writer struct {
 
 	stored, raw int64
 	digest      lineage.Digest
+	rows        []int64 // by segment, if the fullest are wanted
 	err         error
 }
 
@@ -82,6 +84,7 @@ func (w *Writer) AddPiece(segment int, piece []byte, rows int, hashes []uint64) 
 		w.fold(segment, h)
 	}
 	w.digest.Rows += int64(rows)
+	w.tally(segment, rows-1) // its frame counts it as one
 	if f.rows++; len(f.data) >= frameSize/2 {
 		w.cut(segment, f)
 	}
@@ -144,6 +147,7 @@ func (w *Writer) cut(segment int, f *openFrame) {
 			how = Uncompressed
 		}
 		w.raw += int64(len(f.data))
+		w.tally(segment, f.rows)
 		w.keep(segment, f.rows, w.framer.seal(f.data, f.rows, how))
 	}
 	if f.data != nil {
@@ -245,7 +249,7 @@ func (w *Writer) Close() (lineage.Block, error) {
 	if err != nil {
 		return lineage.Block{}, err
 	}
-	info := lineage.Block{ID: w.id, Bytes: w.stored, RawBytes: w.raw, Digest: w.digest}
+	info := lineage.Block{ID: w.id, Bytes: w.stored, RawBytes: w.raw, Digest: w.digest, Fullest: w.fullest()}
 	if w.inline() {
 		var stream bytes.Buffer
 		err = b.send(&stream, 0, AllSegments)

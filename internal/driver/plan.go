@@ -2,6 +2,7 @@ package driver
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/gamelan-dataflow/gamelan/internal/graph"
 	"github.com/gamelan-dataflow/gamelan/lineage"
@@ -13,27 +14,27 @@ func (a *Action) stageFor(op *graph.Operator) (*stage, error) {
 	if s := a.table.stored[op.ID]; s != nil {
 		return s, nil
 	}
-	return a.plan(op, false)
+	return a.planRange(op, false, 0, op.Partitions)
 }
 
 // planResult makes a stage that computes op's partitions in [from, to) for the
 // driver. The wanted blocks hold their rows in order, but not one a partition.
 func (a *Action) planResult(op *graph.Operator, from, to int) (*stage, lineage.Want, error) {
-	s, err := a.plan(op, true)
+	s, err := a.planRange(op, true, from, to)
 	if err != nil {
 		return nil, lineage.Want{}, err
 	}
 	want := lineage.Want{Stage: s.ID}
-	for p := from; p < to && to-from < op.Partitions; p++ {
+	for p := from; s.Work == nil && p < to && to-from < op.Partitions; p++ {
 		want.Partitions = append(want.Partitions, p)
 	}
 	return s, want, nil
 }
 
-// plan makes a stage that ends in op, and the stages before it. Deciding how
-// to do a join may run some of those.
-func (a *Action) plan(op *graph.Operator, result bool) (*stage, error) {
-	b := &stageBuilder{action: a, index: map[*stage]int{}, stage: &stage{Stage: lineage.Stage{
+// planRange makes a stage that ends in op, and the stages before it. Deciding how
+// to do a join, or in how many tasks, may run some of those.
+func (a *Action) planRange(op *graph.Operator, result bool, from, to int) (*stage, error) {
+	b := &stageBuilder{action: a, index: map[*stage]int{}, notes: map[*graph.Operator][]string{}, stage: &stage{Stage: lineage.Stage{
 		Operator: op.ID, Name: op.String(), Action: a.position, Partitions: op.Partitions, Result: result,
 	}}}
 	walk := b.fuse
@@ -41,6 +42,9 @@ func (a *Action) plan(op *graph.Operator, result bool) (*stage, error) {
 		walk = b.reach
 	}
 	holders, err := walk(op, path{})
+	if err == nil {
+		err = b.adapt(op, from, to)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +58,19 @@ type stageBuilder struct {
 	*stage
 	action *Action
 	index  map[*stage]int // of each input
+
+	joins   []fusedJoin
+	readers []*graph.Operator // of shuffles
+	fixed   bool              // its partitions may not share tasks
+	notes   map[*graph.Operator][]string
+}
+
+// note tells the report of a decision about an operator.
+func (b *stageBuilder) note(op *graph.Operator, note string) {
+	if !slices.Contains(b.notes[op], note) {
+		b.notes[op] = append(b.notes[op], note)
+		b.action.run.ledger.note(op, strings.Join(b.notes[op], "; "))
+	}
 }
 
 // path is how a stage's tasks come to an operator.
@@ -63,6 +80,7 @@ type path struct {
 	needs      []need // if listed
 	positional bool
 	broadcast  bool
+	whole      bool // an operator on the way needs each partition in one piece
 }
 
 type need struct{ task, partition int }
@@ -74,7 +92,7 @@ func (p path) along(edge graph.Edge, tasks int) path {
 		return p
 	}
 	from := p.list(tasks)
-	p.listed, p.needs = true, nil
+	p.listed, p.needs, p.whole = true, nil, true
 	for _, n := range from {
 		for _, partition := range edge.Pick(n.partition) {
 			p.needs = append(p.needs, need{n.task, partition})
@@ -109,21 +127,31 @@ func (b *stageBuilder) reach(op *graph.Operator, p path) (holders int, err error
 }
 
 func (b *stageBuilder) fuse(op *graph.Operator, p path) (holders int, err error) {
-	var bypassed *graph.Operator
+	b.fixed = b.fixed || len(op.Edges) == 0
+	broadcast, err := b.action.broadcastSide(op)
+	if err != nil {
+		return 0, err
+	} else if broadcast != nil {
+		b.note(op, "one side broadcast")
+	} else if op.Sides != nil {
+		b.joins = append(b.joins, fusedJoin{op, p.whole})
+	}
 	for _, edge := range op.Edges {
 		from, next := edge.From, p.along(edge, b.Partitions)
-		next.all = edge.All
-		if from.Exchange != nil {
-			var needless bool
-			if next.broadcast, needless, err = b.action.route(from); err != nil {
+		next.all, next.broadcast, next.whole = edge.All, from == broadcast, next.whole || !op.Rowwise
+		if from.Exchange != nil && !next.broadcast {
+			if broadcast != nil {
+				// This side streams past the shared index, a row at a time.
+				next = p.along(graph.Edge{Pick: from.Exchange.Spread}, b.Partitions)
+				from, next.all, next.broadcast = from.Edges[0].From, false, false
+			} else if needless, err := b.action.needless(from); err != nil {
 				return 0, err
-			}
-			if next.broadcast {
-				bypassed = from.Exchange.Stream
-				b.action.run.ledger.note(op, "one side broadcast")
-			} else if needless || from == bypassed {
+			} else if needless {
 				from, next.all = from.Edges[0].From, false
 			}
+		}
+		if b.fixed = b.fixed || next.listed || next.all && !op.Merges; next.all && !next.broadcast {
+			b.readers = append(b.readers, op)
 		}
 		held, err := b.reach(from, next)
 		if err != nil {
@@ -146,6 +174,9 @@ func (b *stageBuilder) read(from *stage, p path) {
 		b.Inputs = append(b.Inputs, lineage.Input{Stage: from.ID, Operator: from.Operator, Reach: lineage.Same, Broadcast: p.broadcast})
 	}
 	in := &b.Inputs[i]
+	if b.fixed = b.fixed || !p.all; from.life != graph.Shuffled {
+		in.Work = from.Work
+	}
 	in.Positional = in.Positional || p.positional
 	switch {
 	case p.all || in.Reach == lineage.All:

@@ -1,18 +1,24 @@
 package driver
 
-import (
-	"github.com/gamelan-dataflow/gamelan/internal/graph"
-	"github.com/gamelan-dataflow/gamelan/lineage"
-)
+import "github.com/gamelan-dataflow/gamelan/internal/graph"
 
-// route says what becomes of a shuffle by key: whether every task reads all of
-// it, or whether it is needless because its keys are in place.
-func (a *Action) route(x *graph.Operator) (broadcast, needless bool, err error) {
-	if broadcast, err = a.broadcasts(x); broadcast || err != nil || a.table.stored[x.ID] != nil {
-		return broadcast, false, err
+// broadcastSide returns the exchange that every task of an operator reads whole,
+// if the operator is a join that has one.
+func (a *Action) broadcastSide(op *graph.Operator) (*graph.Operator, error) {
+	for _, edge := range op.Edges {
+		if x := edge.From; x.Exchange != nil && x.Exchange.Stream != nil {
+			return a.judge(x)
+		}
 	}
-	needless, err = a.inPlace(x)
-	return false, needless, err
+	return nil, nil
+}
+
+// needless reports whether a shuffle by key can be left out.
+func (a *Action) needless(x *graph.Operator) (bool, error) {
+	if a.table.stored[x.ID] != nil {
+		return false, nil
+	}
+	return a.inPlace(x)
 }
 
 // inPlace reports whether an exchange's parent has its keys where the exchange
@@ -25,30 +31,74 @@ func (a *Action) inPlace(x *graph.Operator) (bool, error) {
 	if have.Unless == nil {
 		return true, nil
 	}
-	broadcast, err := a.broadcasts(have.Unless)
-	return !broadcast, err
+	broadcast, err := a.judge(have.Unless)
+	return broadcast == nil, err
 }
 
-// broadcasts judges a join's build side, once a run, so that the layout of the
-// join's result never changes.
-func (a *Action) broadcasts(x *graph.Operator) (bool, error) {
-	if x.Exchange.Stream == nil {
-		return false, nil
+// judge returns the side of a join that is broadcast, if any, given one that may
+// be. It decides once a run, so that the layout of the join's result never changes.
+func (a *Action) judge(x *graph.Operator) (*graph.Operator, error) {
+	build, stream := x, x.Exchange.Stream
+	if x.Exchange.Reserve {
+		build, stream = stream, build
 	}
-	small, judged := a.table.broadcast[x.ID]
-	if judged {
-		return small, nil
+	// Only one side is weighed: to weigh the other is to shuffle both.
+	if _, judged := a.table.broadcast[build.ID]; !judged {
+		side := build
+		if stream.Exchange.Reserve && a.looksSmaller(stream, build) {
+			side = stream
+		}
+		small, err := a.provesSmall(side)
+		if err != nil {
+			return nil, err
+		}
+		a.table.judge(build.ID, false)
+		a.table.judge(side.ID, small)
 	}
-	small, err := a.provesSmall(x)
-	if err == nil {
-		a.table.judge(x.ID, small)
+	for _, side := range []*graph.Operator{build, stream} {
+		if a.table.broadcast[side.ID] {
+			return side, nil
+		}
 	}
-	return small, err
+	return nil, nil
 }
 
-// provesSmall shuffles a join's build side ahead of the other, and weighs it.
+// looksSmaller reports whether the side of a join that was expected to be the
+// larger has the better chance of being broadcast.
+func (a *Action) looksSmaller(stream, build *graph.Operator) bool {
+	streamBytes, sifted := a.guess(stream)
+	buildBytes, _ := a.guess(build)
+	if buildBytes <= maxShare/64 {
+		return false
+	}
+	hopeless := build.Exchange.Stream == nil || buildBytes > maxShare
+	return 2*streamBytes < buildBytes || sifted && hopeless
+}
+
+// guess betters an exchange's estimate with the size of a cache behind it that an
+// earlier action filled, and allows for rows that are sifted out on the way.
+func (a *Action) guess(x *graph.Operator) (bytes int64, sifted bool) {
+	bytes = x.Estimate
+	for op := x; len(op.Edges) == 1; {
+		op = op.Edges[0].From
+		if s := a.table.stored[op.ID]; s != nil && s.Action < a.position && (s.life == graph.Cached || s.life == graph.Checkpointed) {
+			bytes = s.first().RawBytes
+			break
+		}
+		sifted = sifted || op.Sifts
+	}
+	if sifted {
+		bytes /= 8
+	}
+	return bytes, sifted
+}
+
+// provesSmall shuffles one side of a join ahead of the other, and weighs it.
 func (a *Action) provesSmall(x *graph.Operator) (bool, error) {
 	stream := x.Exchange.Stream
+	if stream == nil {
+		return false, nil
+	}
 	if streamInPlace, err := a.inPlace(stream); streamInPlace || err != nil {
 		return false, err
 	}
@@ -60,12 +110,12 @@ func (a *Action) provesSmall(x *graph.Operator) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if _, err := a.step(nil, lineage.Want{Stage: s.ID}); err != nil {
+	w, err := a.weigh(s)
+	if err != nil {
 		return false, err
 	}
 	// Every executor builds the whole index, which pays only if the index is
 	// slight or spares the shuffle of something much larger.
-	usage := s.first()
-	index := usage.RawBytes + usage.Rows*x.Exchange.RowCost
-	return index <= a.share/8 || index <= a.share && usage.RawBytes <= stream.Estimate/4, nil
+	index := w.bytes + w.rows*x.Exchange.RowCost
+	return index <= a.share/8 || index <= a.share && w.bytes <= stream.Estimate/4, nil
 }

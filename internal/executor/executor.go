@@ -8,6 +8,7 @@ package executor
 import (
 	"context"
 	"fmt"
+	"runtime/pprof"
 	"sync"
 	"time"
 
@@ -44,13 +45,20 @@ func New(settings Settings, blocks *Blocks, roots []*graph.Operator) *Executor {
 	return &Executor{settings: settings, blocks: blocks, roots: roots, found: map[lineage.OperatorID]*graph.Operator{}}
 }
 
-// Run runs one attempt.
+// Run runs one attempt, whose stage labels its samples in a CPU profile.
 func (e *Executor) Run(ctx context.Context, task lineage.Task) lineage.Outcome {
+	defer pprof.SetGoroutineLabels(ctx)
+	pprof.SetGoroutineLabels(pprof.WithLabels(ctx, pprof.Labels("stage", fmt.Sprintf("%d %s", task.Stage.ID, task.Stage.Name))))
 	start := time.Now()
 	outcome := lineage.Outcome{Block: lineage.Block{ID: task.ID}}
 	op := e.find(task.Stage.Operator)
 	if op == nil {
 		outcome.Failure = Diverged(fmt.Sprintf("the replay's action does not need %s", task.Stage.Name))
+		return outcome
+	}
+	if len(task.Stage.Work) == 0 && task.Stage.Partitions != op.Partitions {
+		outcome.Failure = &lineage.Failure{Kind: lineage.Fatal, Message: fmt.Sprintf(
+			"the cluster dropped a part of the plan of %s; run the release of Gamelan that the job was built with", task.Stage.Name)}
 		return outcome
 	}
 
@@ -59,6 +67,7 @@ func (e *Executor) Run(ctx context.Context, task lineage.Task) lineage.Outcome {
 		Memory:      task.Stage.Memory / 4,
 		Raw:         op.Life != graph.Shuffled || op.Batched, // columns are packed already
 		Digest:      e.settings.Digest,
+		Fullest:     op.Joined,
 	}
 	checkpoint := op.Life == graph.Checkpointed && !task.Stage.Result
 	if task.Stage.Result {
@@ -68,9 +77,10 @@ func (e *Executor) Run(ctx context.Context, task lineage.Task) lineage.Outcome {
 	}
 	w := store.Create(task.ID, opts)
 	t := &graph.Task{
-		Task: task, Blocks: e.blocks, Shared: &e.shared, Audit: e.settings.Audit,
+		Task: task, Shared: &e.shared, Audit: e.settings.Audit,
 		Scratch: e.blocks.Store.Scratch(task.ID, task.Stage.Memory, e.settings.Compression),
 	}
+	t.Blocks = e.blocks.forTask(task.Inputs, t.Work())
 	defer t.Scratch.Close()
 	if outcome.Failure = t.Run(ctx, op, w); outcome.Failure != nil {
 		w.Discard()

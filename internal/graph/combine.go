@@ -34,6 +34,7 @@ func Combine[Q Keyed[K, A], P Keyed[K, V], K, V, A any](parent *Node[P], label L
 
 	n := New[Q](parent.Graph, label.Describe(to.Partitions, x.edge()))
 	n.Layout, n.Holds, n.Estimate = to, 1, parent.Estimate/2
+	n.Merges, n.Sifts = partitions == 0, true
 	n.Compute = func(t *Task, partition int, emit func(Q)) {
 		keys := newKeyDecoder(t, n.Operator, x.keys)
 		result := func(key []byte, acc *A) { emit(Q{keys.decode(key), *acc}) }

@@ -50,7 +50,7 @@ func newExchange[P Keyed[K, V], K, V any](parent *Node[P], to Layout) *exchange[
 
 func describeExchange[K, V any](parent *Operator, to Layout) *exchange[K, V] {
 	op := addShuffle(Edge{From: parent}, reflect.TypeFor[V](), to.Partitions)
-	op.Exchange = &Route{To: to}
+	op.Exchange, op.Pooled, op.Rowwise = &Route{To: to}, true, true
 	return &exchange[K, V]{Operator: op, keys: KeyCodecOf[K](op), values: codecOf[V](op)}
 }
 
@@ -84,7 +84,7 @@ func (x *exchange[K, V]) write(t *Task, partition int, w *shuffle.Writer) {
 
 // broadcast reports whether every task reads all of the exchange.
 func (x *exchange[K, V]) broadcast(t *Task) bool {
-	return t.stored(x.Operator) && t.Stage.Inputs[t.inputs[x.ID]].Broadcast
+	return t.stored(x.Operator) && t.input(x.Operator).Broadcast
 }
 
 func (x *exchange[K, V]) read(t *Task, partition int) Frames {

@@ -45,7 +45,7 @@ func Groups[P Keyed[K, V], K, V, U any](parent *Node[P], label Label, partitions
 	to := layoutFor(parent.Operator, partitions)
 	x := newExchange(parent, to)
 	n := New[U](parent.Graph, label.Describe(to.Partitions, x.edge()))
-	n.Holds = 1
+	n.Holds, n.Merges = 1, partitions == 0
 	if order != nil {
 		n.Refuse(order.err)
 	}
@@ -116,7 +116,7 @@ func CoGroups[P Keyed[K, L], Q Keyed[K, R], K, L, R, U any](left *Node[P], right
 	to := sharedLayout(left.Operator, right.Operator, partitions)
 	lx, rx := newExchange(left, to), newExchange(right, to)
 	n := New[U](left.Graph, label.Describe(to.Partitions, lx.edge(), rx.edge()))
-	n.Holds, n.Estimate = 1, max(left.Estimate, right.Estimate)
+	n.Holds, n.Estimate, n.Merges = 1, max(left.Estimate, right.Estimate), partitions == 0
 	n.Compute = func(t *Task, partition int, emit func(U)) {
 		lSorter, rSorter := t.Scratch.Sorter(t.Scratch.Memory()/2), t.Scratch.Sorter(t.Scratch.Memory()/2)
 		defer lSorter.Close()

@@ -51,18 +51,51 @@ func newJoin[P Keyed[K, S], Q Keyed[K, B], K, S, B, U any](stream *Node[P], buil
 	// The build side comes first, so that its size is known before the other moves.
 	n := New[U](stream.Graph, label.Describe(to.Partitions, j.build.edge(), j.stream.edge()))
 	n.Layout, n.Holds, n.Estimate = to, 1, max(stream.Estimate, build.Estimate)
-	if partitions == 0 && to.Scheme == Hashed && to.Partitions == stream.Partitions && !kind.LoneRight {
-		j.build.Exchange.Stream = j.stream.Operator
-		j.build.Exchange.RowCost = indexSlotCost + int64(reflect.TypeFor[B]().Size())
-		n.Layout.Unless = j.build.Operator
+	n.Merges = partitions == 0
+	n.Joins(Sides{
+		Build: Side{j.build.Operator, !kind.LoneLeft}, Stream: Side{j.stream.Operator, !kind.LoneRight},
+		Segments: to.Partitions, Swaps: !kind.FirstOfEach,
+	})
+	free := partitions == 0 && to.Scheme == Hashed
+	if free && to.Partitions == stream.Partitions && !kind.LoneRight {
+		n.Layout.Unless = j.allowBroadcast()
 	}
-	j.op, n.Compute = n.Operator, j.compute
+	j.op = n.Operator
+	mirror := &join[K, B, S, U]{
+		op: j.op, kind: JoinKind{Matched: kind.Matched, LoneLeft: kind.LoneRight, LoneRight: kind.LoneLeft},
+		stream: j.build, build: j.stream, row: func(key K, b *B, s *S) U { return row(key, s, b) },
+	}
+	// The build side's tasks would do all the work, so there must be enough of them.
+	if free && !kind.LoneLeft && !kind.FirstOfEach && 4*build.Partitions >= min(to.Partitions, 64) {
+		n.Layout.Unless = mirror.allowBroadcast()
+		j.stream.Exchange.Reserve, j.build.Exchange.Spread = true, neighbours(build.Partitions, to.Partitions)
+	}
+	n.Compute = func(t *Task, partition int, emit func(U)) {
+		if j.stream.broadcast(t) || t.Indexed(j.stream.Operator) {
+			mirror.compute(t, partition, emit)
+		} else {
+			j.compute(t, partition, emit)
+		}
+	}
 	return n
+}
+
+// allowBroadcast lets the planner broadcast the build side's exchange, and returns that.
+func (j *join[K, S, B, U]) allowBroadcast() *Operator {
+	j.build.Exchange.Stream = j.stream.Operator
+	j.build.Exchange.RowCost = indexSlotCost + int64(reflect.TypeFor[B]().Size())
+	return j.build.Operator
 }
 
 func (j *join[K, S, B, U]) compute(t *Task, partition int, emit func(U)) {
 	if j.build.broadcast(t) {
-		j.probe(t, partition, j.sharedIndex(t), emit)
+		streamed := []int{partition}
+		if spread := j.stream.Exchange.Spread; spread != nil {
+			streamed = spread(partition)
+		}
+		for _, p := range streamed {
+			j.probe(t, p, j.sharedIndex(t), emit)
+		}
 		return
 	}
 	sorter := t.Scratch.Sorter(t.Scratch.Memory() * 3 / 8)

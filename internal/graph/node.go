@@ -95,13 +95,13 @@ func (n *Node[T]) feed(t *Task, partition int, emit func(T)) {
 	}
 }
 
-// write stores a partition as a block of one segment.
+// write stores a partition as one segment of a block.
 func (n *Node[T]) write(t *Task, partition int, w *shuffle.Writer) {
 	rows, enc := t.Rows(n.Operator), newEncoder(t, n.Operator, n.Codec)
 	n.Feed(t, partition, func(row T) {
 		*rows++
 		t.Poll()
-		w.Add(0, enc.encode(row))
+		w.Add(t.segment, enc.encode(row))
 	})
 }
 

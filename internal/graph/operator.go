@@ -42,6 +42,7 @@ type Operator struct {
 	Graph *Graph
 	Edges []Edge
 	Life  Life
+	Freedom
 
 	Estimate int64  // bytes of output, as well as they can be told beforehand
 	Layout   Layout // where its keys are, if that is known
@@ -101,7 +102,7 @@ type Layout struct {
 	Partitions int
 
 	// Unless is a join's exchange, if the layout holds only when the planner
-	// does not broadcast that.
+	// broadcasts neither that nor the join's other one.
 	Unless *Operator
 }
 
@@ -131,6 +132,12 @@ type Route struct {
 	// takes in the join's index, beyond its encoded size.
 	Stream  *Operator
 	RowCost int64
+
+	// Reserve marks the side of a join that was expected to be the larger. Spread
+	// is set on the other: it lists the partitions of its parent that each of the
+	// join's streams, if the reserve is broadcast after all.
+	Reserve bool
+	Spread  func(partition int) []int
 }
 
 // Graph numbers the operators of one run.

@@ -23,7 +23,7 @@ func (t *Task) Input(op *Operator) (blocks []lineage.Block, broadcast bool) {
 	if !t.stored(op) {
 		return nil, false
 	}
-	return t.blocks(op), t.Stage.Inputs[t.inputs[op.ID]].Broadcast
+	return t.blocks(op), t.input(op).Broadcast
 }
 
 // EachRecord calls fn with the records in the segments [from, to) of some of an

@@ -12,6 +12,7 @@ import (
 // Repartition deals rows out to n partitions in turn.
 func Repartition[T any](parent *Node[T], label Label, n int) *Node[T] {
 	dealt := addShuffle(Edge{From: parent.Operator, Positional: true}, reflect.TypeFor[T](), n)
+	dealt.Pooled = true
 	dealt.Write = func(t *Task, partition int, w *shuffle.Writer) {
 		enc := newEncoder(t, dealt, parent.Codec)
 		// Tasks start at evenly spaced places, so that short partitions spread too.
@@ -92,23 +93,24 @@ func Gather[T any](parent *Node[T], label Label, n int, stored bool, pick func(p
 
 // Coalesce joins neighbouring partitions into n, which is no more than there are.
 func Coalesce[T any](parent *Node[T], label Label, n int, stored bool) *Node[T] {
-	return Gather(parent, label, n, stored, func(partition int) []int {
-		var from []int
-		for p := partition * parent.Partitions / n; p < (partition+1)*parent.Partitions/n; p++ {
+	return Gather(parent, label, n, stored, neighbours(parent.Partitions, n))
+}
+
+// neighbours shares some partitions out among n, in order.
+func neighbours(partitions, n int) func(partition int) []int {
+	return func(partition int) (from []int) {
+		for p := partition * partitions / n; p < (partition+1)*partitions/n; p++ {
 			from = append(from, p)
 		}
 		return from
-	})
+	}
 }
 
 // Number gives each row to fn with its position among all rows.
 func Number[T, U any](parent *Node[T], label Label, fn func(row T, position int64) U) *Node[U] {
 	n := New[U](parent.Graph, label.Describe(0, Edge{From: parent.Operator, All: true, Positional: true}))
 	n.Compute = func(t *Task, partition int, emit func(U)) {
-		var position int64
-		for _, before := range t.blocks(parent.Operator)[:partition] {
-			position += before.Digest.Rows
-		}
+		position := t.rowsBefore(parent.Operator, partition)
 		parent.Each(t, partition, func(row T) {
 			emit(fn(row, position))
 			position++

@@ -106,10 +106,12 @@ func Least[T any](parent *Node[T], label Label, n int, order *Order[T]) *Node[T]
 
 // Sort sorts all rows, stably, into ranges of about equal size.
 func Sort[T any](parent *Node[T], label Label, partitions int, order *Order[T]) *Node[T] {
-	return SortRecords(parent, label, cmp.Or(partitions, ShufflePartitions(parent.Partitions)), order.err,
+	n := SortRecords(parent, label, cmp.Or(partitions, ShufflePartitions(parent.Partitions)), order.err,
 		func(t *Task, op *Operator, partition int, add func(rank, row []byte)) {
 			order.feed(t, op, parent, partition, add)
 		}, (*Node[T]).emitValues)
+	n.Merges = partitions == 0
+	return n
 }
 
 // SortRecords is [Sort] for rows that feed turns into records, and read turns

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -43,6 +42,7 @@ type Task struct {
 	failure atomic.Pointer[lineage.Failure]
 	inputs  map[lineage.OperatorID]int
 	rows    map[lineage.OperatorID]*rowCount
+	segment int // where the partition in hand goes, unless it is shuffled
 
 	mu       sync.Mutex
 	counters map[string]int64
@@ -76,7 +76,14 @@ func (t *Task) Run(ctx context.Context, op *Operator, w *shuffle.Writer) (failur
 			failure = aborted()
 		}
 	}()
-	op.Write(t, t.ID.Partition, w)
+	work := t.Work()
+	for partition := work.From; partition < work.To; partition++ {
+		if !t.Stage.Result {
+			t.segment = partition - work.From
+		}
+		t.Poll()
+		op.Write(t, partition, w)
+	}
 	return nil
 }
 
@@ -208,18 +215,23 @@ func (t *Task) stored(op *Operator) bool {
 }
 
 // blocks returns those of a stored operator's blocks that the task was given.
-func (t *Task) blocks(op *Operator) []lineage.Block { return t.Inputs[t.inputs[op.ID]].Blocks }
+func (t *Task) blocks(op *Operator) []lineage.Block {
+	blocks := t.Inputs[t.inputs[op.ID]].Blocks
+	if work := t.Work(); work.End > 0 && t.input(op).Divided {
+		return blocks[work.First:work.End]
+	}
+	return blocks
+}
 
 // readAll reads one segment of every block of a stored operator.
 func (t *Task) readAll(op *Operator, segment int) Frames {
 	return t.Blocks.Read(t.ctx, t.blocks(op), segment, segment+1)
 }
 
-// readBlock reads one segment of one block of a stored operator.
+// readBlock reads one segment of one partition of a stored operator.
 func (t *Task) readBlock(op *Operator, partition, segment int) Frames {
-	blocks := t.blocks(op)
-	i, _ := slices.BinarySearchFunc(blocks, partition, func(b lineage.Block, p int) int { return cmp.Compare(b.ID.Partition, p) })
-	return t.Blocks.Read(t.ctx, blocks[i:i+1], segment, segment+1)
+	first, end, offset := t.locate(op, partition)
+	return t.Blocks.Read(t.ctx, t.blocks(op)[first:end], offset+segment, offset+segment+1)
 }
 
 // eachRecord calls fn with the records in frames, which it closes.
