@@ -52,7 +52,10 @@ func readSeparated[T any](c *Context, path string, separator byte, opts []ReadOp
 	return readFiles(c, path, o, fileFormat[T]{
 		cutting: csvCutting(as, format.Dialect),
 		decode: func(p *Piece, emit func(T)) error {
-			return withText(p, as, func(text *records.Text) error { return reader.Read(text, emit, p.rejecter(text)) })
+			return withText(p, as, func(text *records.Text) error {
+				defer p.task.task.Locate(text.Place)
+				return reader.Read(text, emit, p.rejecter(text))
+			})
 		},
 	})
 }

@@ -61,6 +61,7 @@ func lineFormat[T any](opts []ReadOption, anyBytes bool, decode lineDecoder[T]) 
 		sound:   anyBytes && as.Encoding == nil,
 		decode: func(p *Piece, emit func(T)) error {
 			return withLines(p, as, separator, func(text *records.Text, lines *records.Lines) error {
+				defer p.task.task.Locate(text.Place)
 				return decode(p, text, lines, emit, p.rejecter(text))
 			})
 		},

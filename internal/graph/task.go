@@ -42,7 +42,8 @@ type Task struct {
 	failure atomic.Pointer[lineage.Failure]
 	inputs  map[lineage.OperatorID]int
 	rows    map[lineage.OperatorID]*rowCount
-	segment int // where the partition in hand goes, unless it is shuffled
+	segment int    // where the partition in hand goes, unless it is shuffled
+	place   string // of the row in hand when it failed
 
 	mu       sync.Mutex
 	counters map[string]int64
@@ -71,7 +72,7 @@ func (t *Task) Run(ctx context.Context, op *Operator, w *shuffle.Writer) (failur
 			t.failure.Store(Panicked(r, "in a task of "+t.Stage.Name))
 		}
 		// The first failure stands, whatever users' code did with the panic.
-		failure = cmp.Or(op.Graph.Breach(), t.failure.Load())
+		failure = cmp.Or(op.Graph.Breach(), t.located(t.failure.Load()))
 		if ctx.Err() != nil {
 			failure = aborted()
 		}

@@ -85,6 +85,7 @@ type Text struct {
 	limit      int
 	newline    byte
 	lines      lineCounter
+	reading    *window // the one that was made last
 }
 
 // The longer marks come first, since UTF-32's begins like UTF-16's.

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"fmt"
 	"io"
 	"strings"
 	"unsafe"
@@ -30,7 +31,21 @@ type window struct {
 }
 
 func (t *Text) window(from, wanted int64) *window {
-	return &window{of: t, at: from, wanted: wanted, last: from >= t.size}
+	t.reading = &window{of: t, at: from, wanted: wanted, last: from >= t.size}
+	return t.reading
+}
+
+// Place returns the file and line of the record that is being passed on, or ""
+// if that cannot be found.
+func (t *Text) Place() string {
+	if t.reading == nil {
+		return ""
+	}
+	line, err := t.Line(t.reading.at)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprintf("%s:%d", t.source.Path, line)
 }
 
 func (w *window) take(n int) { w.text, w.at = w.text[n:], w.at+int64(n) }
