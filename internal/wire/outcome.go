@@ -10,6 +10,7 @@ func newBlock(b lineage.Block) *Block {
 	return &Block{
 		Id: NewBlockID(b.ID), Worker: string(b.Worker), Inline: b.Inline, Bytes: b.Bytes, RawBytes: b.RawBytes,
 		Rows: b.Digest.Rows, Set: b.Digest.Set, Order: b.Digest.Order,
+		Fullest: each(b.Fullest, func(s lineage.Segment) *Segment { return &Segment{Number: int64(s.Number), Rows: s.Rows} }),
 	}
 }
 
@@ -17,7 +18,8 @@ func (x *Block) lineage() lineage.Block {
 	return lineage.Block{
 		ID: x.GetId().Lineage(), Worker: lineage.WorkerID(x.GetWorker()), Inline: x.GetInline(),
 		Bytes: x.GetBytes(), RawBytes: x.GetRawBytes(),
-		Digest: lineage.Digest{Rows: x.GetRows(), Set: x.GetSet(), Order: x.GetOrder()},
+		Digest:  lineage.Digest{Rows: x.GetRows(), Set: x.GetSet(), Order: x.GetOrder()},
+		Fullest: each(x.GetFullest(), func(s *Segment) lineage.Segment { return lineage.Segment{Number: int(s.Number), Rows: s.Rows} }),
 	}
 }
 
@@ -50,9 +52,12 @@ func (x *Failure) Lineage() *lineage.Failure {
 }
 
 func newUsage(u lineage.Usage) *Usage {
-	x := &Usage{Nanoseconds: int64(u.Time), SpillBytes: u.SpillBytes}
+	x := &Usage{Nanoseconds: int64(u.Time), CpuNanoseconds: int64(u.CPU), SpillBytes: u.SpillBytes}
 	for operator, n := range u.Rows {
 		x.Rows = append(x.Rows, &Count{Operator: int32(operator), Value: n})
+	}
+	for operator, n := range u.Spent {
+		x.Spent = append(x.Spent, &Count{Operator: int32(operator), Value: n})
 	}
 	for name, n := range u.Counters {
 		x.Counters = append(x.Counters, &Count{Name: []byte(name), Value: n})
@@ -62,8 +67,9 @@ func newUsage(u lineage.Usage) *Usage {
 
 func (x *Usage) lineage() lineage.Usage {
 	return lineage.Usage{
-		Time: time.Duration(x.GetNanoseconds()), SpillBytes: x.GetSpillBytes(),
+		Time: time.Duration(x.GetNanoseconds()), CPU: time.Duration(x.GetCpuNanoseconds()), SpillBytes: x.GetSpillBytes(),
 		Rows:     tally(x.GetRows(), func(c *Count) lineage.OperatorID { return lineage.OperatorID(c.Operator) }),
+		Spent:    tally(x.GetSpent(), func(c *Count) lineage.OperatorID { return lineage.OperatorID(c.Operator) }),
 		Counters: tally(x.GetCounters(), func(c *Count) string { return string(c.Name) }),
 	}
 }

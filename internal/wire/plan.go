@@ -52,6 +52,7 @@ func newStage(s lineage.Stage) *Stage {
 	return &Stage{
 		Id: int32(s.ID), Operator: int32(s.Operator), Name: []byte(s.Name), Action: int64(s.Action),
 		Partitions: int64(s.Partitions), Inputs: each(s.Inputs, newInput), Result: s.Result, Memory: s.Memory,
+		Work: each(s.Work, newWork), Foreign: s.Foreign,
 	}
 }
 
@@ -59,14 +60,23 @@ func (x *Stage) lineage() lineage.Stage {
 	return lineage.Stage{
 		ID: lineage.StageID(x.Id), Operator: lineage.OperatorID(x.Operator), Name: string(x.Name), Action: int(x.Action),
 		Partitions: int(x.Partitions), Inputs: each(x.Inputs, (*Input).lineage), Result: x.Result, Memory: x.Memory,
+		Work: each(x.Work, (*Work).lineage), Foreign: x.Foreign,
 	}
+}
+
+func newWork(w lineage.Work) *Work {
+	return &Work{From: int64(w.From), To: int64(w.To), First: int64(w.First), End: int64(w.End)}
+}
+
+func (x *Work) lineage() lineage.Work {
+	return lineage.Work{From: int(x.From), To: int(x.To), First: int(x.First), End: int(x.End)}
 }
 
 func newInput(in lineage.Input) *Input {
 	return &Input{
 		Stage: int32(in.Stage), Operator: int32(in.Operator), Reach: uint32(in.Reach),
 		Partitions: each(in.Partitions, func(list []int) *Partitions { return &Partitions{Partitions: integers[int64](list)} }),
-		Positional: in.Positional, Broadcast: in.Broadcast,
+		Positional: in.Positional, Broadcast: in.Broadcast, Indexed: in.Indexed, Divided: in.Divided, Work: each(in.Work, newWork),
 	}
 }
 
@@ -74,7 +84,7 @@ func (x *Input) lineage() lineage.Input {
 	return lineage.Input{
 		Stage: lineage.StageID(x.Stage), Operator: lineage.OperatorID(x.Operator), Reach: lineage.Reach(x.Reach),
 		Partitions: each(x.Partitions, func(list *Partitions) []int { return integers[int](list.Partitions) }),
-		Positional: x.Positional, Broadcast: x.Broadcast,
+		Positional: x.Positional, Broadcast: x.Broadcast, Indexed: x.Indexed, Divided: x.Divided, Work: each(x.Work, (*Work).lineage),
 	}
 }
 

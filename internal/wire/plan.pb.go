@@ -272,6 +272,74 @@ func (x *Partitions) GetPartitions() []int64 {
 	return nil
 }
 
+type Work struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	From          int64                  `protobuf:"varint,1,opt,name=from,proto3" json:"from,omitempty"`
+	To            int64                  `protobuf:"varint,2,opt,name=to,proto3" json:"to,omitempty"`
+	First         int64                  `protobuf:"varint,3,opt,name=first,proto3" json:"first,omitempty"`
+	End           int64                  `protobuf:"varint,4,opt,name=end,proto3" json:"end,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Work) Reset() {
+	*x = Work{}
+	mi := &file_plan_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Work) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Work) ProtoMessage() {}
+
+func (x *Work) ProtoReflect() protoreflect.Message {
+	mi := &file_plan_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Work.ProtoReflect.Descriptor instead.
+func (*Work) Descriptor() ([]byte, []int) {
+	return file_plan_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Work) GetFrom() int64 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *Work) GetTo() int64 {
+	if x != nil {
+		return x.To
+	}
+	return 0
+}
+
+func (x *Work) GetFirst() int64 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *Work) GetEnd() int64 {
+	if x != nil {
+		return x.End
+	}
+	return 0
+}
+
 type Input struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Stage         int32                  `protobuf:"varint,1,opt,name=stage,proto3" json:"stage,omitempty"`
@@ -280,13 +348,16 @@ type Input struct {
 	Partitions    []*Partitions          `protobuf:"bytes,4,rep,name=partitions,proto3" json:"partitions,omitempty"`
 	Positional    bool                   `protobuf:"varint,5,opt,name=positional,proto3" json:"positional,omitempty"`
 	Broadcast     bool                   `protobuf:"varint,6,opt,name=broadcast,proto3" json:"broadcast,omitempty"`
+	Indexed       bool                   `protobuf:"varint,7,opt,name=indexed,proto3" json:"indexed,omitempty"`
+	Divided       bool                   `protobuf:"varint,8,opt,name=divided,proto3" json:"divided,omitempty"`
+	Work          []*Work                `protobuf:"bytes,9,rep,name=work,proto3" json:"work,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Input) Reset() {
 	*x = Input{}
-	mi := &file_plan_proto_msgTypes[4]
+	mi := &file_plan_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -298,7 +369,7 @@ func (x *Input) String() string {
 func (*Input) ProtoMessage() {}
 
 func (x *Input) ProtoReflect() protoreflect.Message {
-	mi := &file_plan_proto_msgTypes[4]
+	mi := &file_plan_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -311,7 +382,7 @@ func (x *Input) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Input.ProtoReflect.Descriptor instead.
 func (*Input) Descriptor() ([]byte, []int) {
-	return file_plan_proto_rawDescGZIP(), []int{4}
+	return file_plan_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Input) GetStage() int32 {
@@ -356,6 +427,27 @@ func (x *Input) GetBroadcast() bool {
 	return false
 }
 
+func (x *Input) GetIndexed() bool {
+	if x != nil {
+		return x.Indexed
+	}
+	return false
+}
+
+func (x *Input) GetDivided() bool {
+	if x != nil {
+		return x.Divided
+	}
+	return false
+}
+
+func (x *Input) GetWork() []*Work {
+	if x != nil {
+		return x.Work
+	}
+	return nil
+}
+
 type Stage struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            int32                  `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -366,13 +458,15 @@ type Stage struct {
 	Inputs        []*Input               `protobuf:"bytes,6,rep,name=inputs,proto3" json:"inputs,omitempty"`
 	Result        bool                   `protobuf:"varint,7,opt,name=result,proto3" json:"result,omitempty"`
 	Memory        int64                  `protobuf:"varint,8,opt,name=memory,proto3" json:"memory,omitempty"`
+	Work          []*Work                `protobuf:"bytes,9,rep,name=work,proto3" json:"work,omitempty"`
+	Foreign       bool                   `protobuf:"varint,10,opt,name=foreign,proto3" json:"foreign,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Stage) Reset() {
 	*x = Stage{}
-	mi := &file_plan_proto_msgTypes[5]
+	mi := &file_plan_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -384,7 +478,7 @@ func (x *Stage) String() string {
 func (*Stage) ProtoMessage() {}
 
 func (x *Stage) ProtoReflect() protoreflect.Message {
-	mi := &file_plan_proto_msgTypes[5]
+	mi := &file_plan_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -397,7 +491,7 @@ func (x *Stage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stage.ProtoReflect.Descriptor instead.
 func (*Stage) Descriptor() ([]byte, []int) {
-	return file_plan_proto_rawDescGZIP(), []int{5}
+	return file_plan_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Stage) GetId() int32 {
@@ -456,6 +550,20 @@ func (x *Stage) GetMemory() int64 {
 	return 0
 }
 
+func (x *Stage) GetWork() []*Work {
+	if x != nil {
+		return x.Work
+	}
+	return nil
+}
+
+func (x *Stage) GetForeign() bool {
+	if x != nil {
+		return x.Foreign
+	}
+	return false
+}
+
 type BlockID struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Stage         int32                  `protobuf:"varint,1,opt,name=stage,proto3" json:"stage,omitempty"`
@@ -467,7 +575,7 @@ type BlockID struct {
 
 func (x *BlockID) Reset() {
 	*x = BlockID{}
-	mi := &file_plan_proto_msgTypes[6]
+	mi := &file_plan_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -479,7 +587,7 @@ func (x *BlockID) String() string {
 func (*BlockID) ProtoMessage() {}
 
 func (x *BlockID) ProtoReflect() protoreflect.Message {
-	mi := &file_plan_proto_msgTypes[6]
+	mi := &file_plan_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -492,7 +600,7 @@ func (x *BlockID) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlockID.ProtoReflect.Descriptor instead.
 func (*BlockID) Descriptor() ([]byte, []int) {
-	return file_plan_proto_rawDescGZIP(), []int{6}
+	return file_plan_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *BlockID) GetStage() int32 {
@@ -516,6 +624,58 @@ func (x *BlockID) GetAttempt() uint64 {
 	return 0
 }
 
+type Segment struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Number        int64                  `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	Rows          int64                  `protobuf:"varint,2,opt,name=rows,proto3" json:"rows,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Segment) Reset() {
+	*x = Segment{}
+	mi := &file_plan_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Segment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Segment) ProtoMessage() {}
+
+func (x *Segment) ProtoReflect() protoreflect.Message {
+	mi := &file_plan_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Segment.ProtoReflect.Descriptor instead.
+func (*Segment) Descriptor() ([]byte, []int) {
+	return file_plan_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Segment) GetNumber() int64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Segment) GetRows() int64 {
+	if x != nil {
+		return x.Rows
+	}
+	return 0
+}
+
 type Block struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            *BlockID               `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -526,13 +686,14 @@ type Block struct {
 	Rows          int64                  `protobuf:"varint,6,opt,name=rows,proto3" json:"rows,omitempty"`
 	Set           uint64                 `protobuf:"fixed64,7,opt,name=set,proto3" json:"set,omitempty"`
 	Order         uint64                 `protobuf:"fixed64,8,opt,name=order,proto3" json:"order,omitempty"`
+	Fullest       []*Segment             `protobuf:"bytes,9,rep,name=fullest,proto3" json:"fullest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Block) Reset() {
 	*x = Block{}
-	mi := &file_plan_proto_msgTypes[7]
+	mi := &file_plan_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -544,7 +705,7 @@ func (x *Block) String() string {
 func (*Block) ProtoMessage() {}
 
 func (x *Block) ProtoReflect() protoreflect.Message {
-	mi := &file_plan_proto_msgTypes[7]
+	mi := &file_plan_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -557,7 +718,7 @@ func (x *Block) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Block.ProtoReflect.Descriptor instead.
 func (*Block) Descriptor() ([]byte, []int) {
-	return file_plan_proto_rawDescGZIP(), []int{7}
+	return file_plan_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Block) GetId() *BlockID {
@@ -616,6 +777,13 @@ func (x *Block) GetOrder() uint64 {
 	return 0
 }
 
+func (x *Block) GetFullest() []*Segment {
+	if x != nil {
+		return x.Fullest
+	}
+	return nil
+}
+
 type Blocks struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Blocks        []*Block               `protobuf:"bytes,1,rep,name=blocks,proto3" json:"blocks,omitempty"`
@@ -625,7 +793,7 @@ type Blocks struct {
 
 func (x *Blocks) Reset() {
 	*x = Blocks{}
-	mi := &file_plan_proto_msgTypes[8]
+	mi := &file_plan_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -637,7 +805,7 @@ func (x *Blocks) String() string {
 func (*Blocks) ProtoMessage() {}
 
 func (x *Blocks) ProtoReflect() protoreflect.Message {
-	mi := &file_plan_proto_msgTypes[8]
+	mi := &file_plan_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -650,7 +818,7 @@ func (x *Blocks) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Blocks.ProtoReflect.Descriptor instead.
 func (*Blocks) Descriptor() ([]byte, []int) {
-	return file_plan_proto_rawDescGZIP(), []int{8}
+	return file_plan_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Blocks) GetBlocks() []*Block {
@@ -671,7 +839,7 @@ type Span struct {
 
 func (x *Span) Reset() {
 	*x = Span{}
-	mi := &file_plan_proto_msgTypes[9]
+	mi := &file_plan_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -683,7 +851,7 @@ func (x *Span) String() string {
 func (*Span) ProtoMessage() {}
 
 func (x *Span) ProtoReflect() protoreflect.Message {
-	mi := &file_plan_proto_msgTypes[9]
+	mi := &file_plan_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -696,7 +864,7 @@ func (x *Span) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Span.ProtoReflect.Descriptor instead.
 func (*Span) Descriptor() ([]byte, []int) {
-	return file_plan_proto_rawDescGZIP(), []int{9}
+	return file_plan_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Span) GetBlock() *BlockID {
@@ -730,7 +898,7 @@ type Want struct {
 
 func (x *Want) Reset() {
 	*x = Want{}
-	mi := &file_plan_proto_msgTypes[10]
+	mi := &file_plan_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -742,7 +910,7 @@ func (x *Want) String() string {
 func (*Want) ProtoMessage() {}
 
 func (x *Want) ProtoReflect() protoreflect.Message {
-	mi := &file_plan_proto_msgTypes[10]
+	mi := &file_plan_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -755,7 +923,7 @@ func (x *Want) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Want.ProtoReflect.Descriptor instead.
 func (*Want) Descriptor() ([]byte, []int) {
-	return file_plan_proto_rawDescGZIP(), []int{10}
+	return file_plan_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Want) GetStage() int32 {
@@ -787,7 +955,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_plan_proto_msgTypes[11]
+	mi := &file_plan_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -799,7 +967,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_plan_proto_msgTypes[11]
+	mi := &file_plan_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -812,7 +980,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_plan_proto_rawDescGZIP(), []int{11}
+	return file_plan_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Step) GetSeq() int64 {
@@ -875,7 +1043,7 @@ type Count struct {
 
 func (x *Count) Reset() {
 	*x = Count{}
-	mi := &file_plan_proto_msgTypes[12]
+	mi := &file_plan_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -887,7 +1055,7 @@ func (x *Count) String() string {
 func (*Count) ProtoMessage() {}
 
 func (x *Count) ProtoReflect() protoreflect.Message {
-	mi := &file_plan_proto_msgTypes[12]
+	mi := &file_plan_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -900,7 +1068,7 @@ func (x *Count) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Count.ProtoReflect.Descriptor instead.
 func (*Count) Descriptor() ([]byte, []int) {
-	return file_plan_proto_rawDescGZIP(), []int{12}
+	return file_plan_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Count) GetOperator() int32 {
@@ -925,18 +1093,20 @@ func (x *Count) GetValue() int64 {
 }
 
 type Usage struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Nanoseconds   int64                  `protobuf:"varint,1,opt,name=nanoseconds,proto3" json:"nanoseconds,omitempty"`
-	SpillBytes    int64                  `protobuf:"varint,2,opt,name=spill_bytes,json=spillBytes,proto3" json:"spill_bytes,omitempty"`
-	Rows          []*Count               `protobuf:"bytes,3,rep,name=rows,proto3" json:"rows,omitempty"`         // by operator
-	Counters      []*Count               `protobuf:"bytes,4,rep,name=counters,proto3" json:"counters,omitempty"` // by name
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Nanoseconds    int64                  `protobuf:"varint,1,opt,name=nanoseconds,proto3" json:"nanoseconds,omitempty"`
+	SpillBytes     int64                  `protobuf:"varint,2,opt,name=spill_bytes,json=spillBytes,proto3" json:"spill_bytes,omitempty"`
+	Rows           []*Count               `protobuf:"bytes,3,rep,name=rows,proto3" json:"rows,omitempty"`         // by operator
+	Counters       []*Count               `protobuf:"bytes,4,rep,name=counters,proto3" json:"counters,omitempty"` // by name
+	CpuNanoseconds int64                  `protobuf:"varint,5,opt,name=cpu_nanoseconds,json=cpuNanoseconds,proto3" json:"cpu_nanoseconds,omitempty"`
+	Spent          []*Count               `protobuf:"bytes,6,rep,name=spent,proto3" json:"spent,omitempty"` // by operator
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_plan_proto_msgTypes[13]
+	mi := &file_plan_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -948,7 +1118,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_plan_proto_msgTypes[13]
+	mi := &file_plan_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -961,7 +1131,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_plan_proto_rawDescGZIP(), []int{13}
+	return file_plan_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Usage) GetNanoseconds() int64 {
@@ -992,6 +1162,20 @@ func (x *Usage) GetCounters() []*Count {
 	return nil
 }
 
+func (x *Usage) GetCpuNanoseconds() int64 {
+	if x != nil {
+		return x.CpuNanoseconds
+	}
+	return 0
+}
+
+func (x *Usage) GetSpent() []*Count {
+	if x != nil {
+		return x.Spent
+	}
+	return nil
+}
+
 type StageUsage struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Stage         int32                  `protobuf:"varint,1,opt,name=stage,proto3" json:"stage,omitempty"`
@@ -1007,7 +1191,7 @@ type StageUsage struct {
 
 func (x *StageUsage) Reset() {
 	*x = StageUsage{}
-	mi := &file_plan_proto_msgTypes[14]
+	mi := &file_plan_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1019,7 +1203,7 @@ func (x *StageUsage) String() string {
 func (*StageUsage) ProtoMessage() {}
 
 func (x *StageUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_plan_proto_msgTypes[14]
+	mi := &file_plan_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1032,7 +1216,7 @@ func (x *StageUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StageUsage.ProtoReflect.Descriptor instead.
 func (*StageUsage) Descriptor() ([]byte, []int) {
-	return file_plan_proto_rawDescGZIP(), []int{14}
+	return file_plan_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *StageUsage) GetStage() int32 {
@@ -1097,7 +1281,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_plan_proto_msgTypes[15]
+	mi := &file_plan_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1109,7 +1293,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_plan_proto_msgTypes[15]
+	mi := &file_plan_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1122,7 +1306,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_plan_proto_rawDescGZIP(), []int{15}
+	return file_plan_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Failure) GetKind() uint32 {
@@ -1172,7 +1356,7 @@ type StepResult struct {
 
 func (x *StepResult) Reset() {
 	*x = StepResult{}
-	mi := &file_plan_proto_msgTypes[16]
+	mi := &file_plan_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1184,7 +1368,7 @@ func (x *StepResult) String() string {
 func (*StepResult) ProtoMessage() {}
 
 func (x *StepResult) ProtoReflect() protoreflect.Message {
-	mi := &file_plan_proto_msgTypes[16]
+	mi := &file_plan_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1197,7 +1381,7 @@ func (x *StepResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepResult.ProtoReflect.Descriptor instead.
 func (*StepResult) Descriptor() ([]byte, []int) {
-	return file_plan_proto_rawDescGZIP(), []int{16}
+	return file_plan_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *StepResult) GetSeq() int64 {
@@ -1239,7 +1423,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_plan_proto_msgTypes[17]
+	mi := &file_plan_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1251,7 +1435,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_plan_proto_msgTypes[17]
+	mi := &file_plan_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1264,7 +1448,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_plan_proto_rawDescGZIP(), []int{17}
+	return file_plan_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Outcome) GetBlock() *Block {
@@ -1302,7 +1486,7 @@ type Task struct {
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_plan_proto_msgTypes[18]
+	mi := &file_plan_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1314,7 +1498,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_plan_proto_msgTypes[18]
+	mi := &file_plan_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1327,7 +1511,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_plan_proto_rawDescGZIP(), []int{18}
+	return file_plan_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Task) GetId() *BlockID {
@@ -1376,7 +1560,7 @@ type Located struct {
 
 func (x *Located) Reset() {
 	*x = Located{}
-	mi := &file_plan_proto_msgTypes[19]
+	mi := &file_plan_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1388,7 +1572,7 @@ func (x *Located) String() string {
 func (*Located) ProtoMessage() {}
 
 func (x *Located) ProtoReflect() protoreflect.Message {
-	mi := &file_plan_proto_msgTypes[19]
+	mi := &file_plan_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1401,7 +1585,7 @@ func (x *Located) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Located.ProtoReflect.Descriptor instead.
 func (*Located) Descriptor() ([]byte, []int) {
-	return file_plan_proto_rawDescGZIP(), []int{19}
+	return file_plan_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Located) GetVersion() uint64 {
@@ -1453,7 +1637,12 @@ const file_plan_proto_rawDesc = "" +
 	"Partitions\x12\x1e\n" +
 	"\n" +
 	"partitions\x18\x01 \x03(\x03R\n" +
-	"partitions\"\xc5\x01\n" +
+	"partitions\"R\n" +
+	"\x04Work\x12\x12\n" +
+	"\x04from\x18\x01 \x01(\x03R\x04from\x12\x0e\n" +
+	"\x02to\x18\x02 \x01(\x03R\x02to\x12\x14\n" +
+	"\x05first\x18\x03 \x01(\x03R\x05first\x12\x10\n" +
+	"\x03end\x18\x04 \x01(\x03R\x03end\"\x9f\x02\n" +
 	"\x05Input\x12\x14\n" +
 	"\x05stage\x18\x01 \x01(\x05R\x05stage\x12\x1a\n" +
 	"\boperator\x18\x02 \x01(\x05R\boperator\x12\x14\n" +
@@ -1464,7 +1653,10 @@ const file_plan_proto_rawDesc = "" +
 	"\n" +
 	"positional\x18\x05 \x01(\bR\n" +
 	"positional\x12\x1c\n" +
-	"\tbroadcast\x18\x06 \x01(\bR\tbroadcast\"\xda\x01\n" +
+	"\tbroadcast\x18\x06 \x01(\bR\tbroadcast\x12\x18\n" +
+	"\aindexed\x18\a \x01(\bR\aindexed\x12\x18\n" +
+	"\adivided\x18\b \x01(\bR\adivided\x12$\n" +
+	"\x04work\x18\t \x03(\v2\x10.gamelan.v1.WorkR\x04work\"\x9a\x02\n" +
 	"\x05Stage\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x05R\x02id\x12\x1a\n" +
 	"\boperator\x18\x02 \x01(\x05R\boperator\x12\x12\n" +
@@ -1475,11 +1667,17 @@ const file_plan_proto_rawDesc = "" +
 	"partitions\x12)\n" +
 	"\x06inputs\x18\x06 \x03(\v2\x11.gamelan.v1.InputR\x06inputs\x12\x16\n" +
 	"\x06result\x18\a \x01(\bR\x06result\x12\x16\n" +
-	"\x06memory\x18\b \x01(\x03R\x06memory\"W\n" +
+	"\x06memory\x18\b \x01(\x03R\x06memory\x12$\n" +
+	"\x04work\x18\t \x03(\v2\x10.gamelan.v1.WorkR\x04work\x12\x18\n" +
+	"\aforeign\x18\n" +
+	" \x01(\bR\aforeign\"W\n" +
 	"\aBlockID\x12\x14\n" +
 	"\x05stage\x18\x01 \x01(\x05R\x05stage\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\x03R\tpartition\x12\x18\n" +
-	"\aattempt\x18\x03 \x01(\x04R\aattempt\"\xdb\x01\n" +
+	"\aattempt\x18\x03 \x01(\x04R\aattempt\"5\n" +
+	"\aSegment\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x03R\x06number\x12\x12\n" +
+	"\x04rows\x18\x02 \x01(\x03R\x04rows\"\x8a\x02\n" +
 	"\x05Block\x12#\n" +
 	"\x02id\x18\x01 \x01(\v2\x13.gamelan.v1.BlockIDR\x02id\x12\x16\n" +
 	"\x06worker\x18\x02 \x01(\tR\x06worker\x12\x1b\n" +
@@ -1488,7 +1686,8 @@ const file_plan_proto_rawDesc = "" +
 	"\traw_bytes\x18\x05 \x01(\x03R\brawBytes\x12\x12\n" +
 	"\x04rows\x18\x06 \x01(\x03R\x04rows\x12\x10\n" +
 	"\x03set\x18\a \x01(\x06R\x03set\x12\x14\n" +
-	"\x05order\x18\b \x01(\x06R\x05orderB\t\n" +
+	"\x05order\x18\b \x01(\x06R\x05order\x12-\n" +
+	"\afullest\x18\t \x03(\v2\x13.gamelan.v1.SegmentR\afullestB\t\n" +
 	"\a_inline\"3\n" +
 	"\x06Blocks\x12)\n" +
 	"\x06blocks\x18\x01 \x03(\v2\x11.gamelan.v1.BlockR\x06blocks\"U\n" +
@@ -1512,13 +1711,15 @@ const file_plan_proto_rawDesc = "" +
 	"\x05Count\x12\x1a\n" +
 	"\boperator\x18\x01 \x01(\x05R\boperator\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\fR\x04name\x12\x14\n" +
-	"\x05value\x18\x03 \x01(\x12R\x05value\"\xa0\x01\n" +
+	"\x05value\x18\x03 \x01(\x12R\x05value\"\xf2\x01\n" +
 	"\x05Usage\x12 \n" +
 	"\vnanoseconds\x18\x01 \x01(\x03R\vnanoseconds\x12\x1f\n" +
 	"\vspill_bytes\x18\x02 \x01(\x03R\n" +
 	"spillBytes\x12%\n" +
 	"\x04rows\x18\x03 \x03(\v2\x11.gamelan.v1.CountR\x04rows\x12-\n" +
-	"\bcounters\x18\x04 \x03(\v2\x11.gamelan.v1.CountR\bcounters\"\xc0\x01\n" +
+	"\bcounters\x18\x04 \x03(\v2\x11.gamelan.v1.CountR\bcounters\x12'\n" +
+	"\x0fcpu_nanoseconds\x18\x05 \x01(\x03R\x0ecpuNanoseconds\x12'\n" +
+	"\x05spent\x18\x06 \x03(\v2\x11.gamelan.v1.CountR\x05spent\"\xc0\x01\n" +
 	"\n" +
 	"StageUsage\x12\x14\n" +
 	"\x05stage\x18\x01 \x01(\x05R\x05stage\x12\x14\n" +
@@ -1567,60 +1768,66 @@ func file_plan_proto_rawDescGZIP() []byte {
 	return file_plan_proto_rawDescData
 }
 
-var file_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_plan_proto_goTypes = []any{
 	(*Operator)(nil),   // 0: gamelan.v1.Operator
 	(*Entry)(nil),      // 1: gamelan.v1.Entry
 	(*Entries)(nil),    // 2: gamelan.v1.Entries
 	(*Partitions)(nil), // 3: gamelan.v1.Partitions
-	(*Input)(nil),      // 4: gamelan.v1.Input
-	(*Stage)(nil),      // 5: gamelan.v1.Stage
-	(*BlockID)(nil),    // 6: gamelan.v1.BlockID
-	(*Block)(nil),      // 7: gamelan.v1.Block
-	(*Blocks)(nil),     // 8: gamelan.v1.Blocks
-	(*Span)(nil),       // 9: gamelan.v1.Span
-	(*Want)(nil),       // 10: gamelan.v1.Want
-	(*Step)(nil),       // 11: gamelan.v1.Step
-	(*Count)(nil),      // 12: gamelan.v1.Count
-	(*Usage)(nil),      // 13: gamelan.v1.Usage
-	(*StageUsage)(nil), // 14: gamelan.v1.StageUsage
-	(*Failure)(nil),    // 15: gamelan.v1.Failure
-	(*StepResult)(nil), // 16: gamelan.v1.StepResult
-	(*Outcome)(nil),    // 17: gamelan.v1.Outcome
-	(*Task)(nil),       // 18: gamelan.v1.Task
-	(*Located)(nil),    // 19: gamelan.v1.Located
+	(*Work)(nil),       // 4: gamelan.v1.Work
+	(*Input)(nil),      // 5: gamelan.v1.Input
+	(*Stage)(nil),      // 6: gamelan.v1.Stage
+	(*BlockID)(nil),    // 7: gamelan.v1.BlockID
+	(*Segment)(nil),    // 8: gamelan.v1.Segment
+	(*Block)(nil),      // 9: gamelan.v1.Block
+	(*Blocks)(nil),     // 10: gamelan.v1.Blocks
+	(*Span)(nil),       // 11: gamelan.v1.Span
+	(*Want)(nil),       // 12: gamelan.v1.Want
+	(*Step)(nil),       // 13: gamelan.v1.Step
+	(*Count)(nil),      // 14: gamelan.v1.Count
+	(*Usage)(nil),      // 15: gamelan.v1.Usage
+	(*StageUsage)(nil), // 16: gamelan.v1.StageUsage
+	(*Failure)(nil),    // 17: gamelan.v1.Failure
+	(*StepResult)(nil), // 18: gamelan.v1.StepResult
+	(*Outcome)(nil),    // 19: gamelan.v1.Outcome
+	(*Task)(nil),       // 20: gamelan.v1.Task
+	(*Located)(nil),    // 21: gamelan.v1.Located
 }
 var file_plan_proto_depIdxs = []int32{
 	0,  // 0: gamelan.v1.Entry.operators:type_name -> gamelan.v1.Operator
 	1,  // 1: gamelan.v1.Entries.entries:type_name -> gamelan.v1.Entry
 	3,  // 2: gamelan.v1.Input.partitions:type_name -> gamelan.v1.Partitions
-	4,  // 3: gamelan.v1.Stage.inputs:type_name -> gamelan.v1.Input
-	6,  // 4: gamelan.v1.Block.id:type_name -> gamelan.v1.BlockID
-	7,  // 5: gamelan.v1.Blocks.blocks:type_name -> gamelan.v1.Block
-	6,  // 6: gamelan.v1.Span.block:type_name -> gamelan.v1.BlockID
-	5,  // 7: gamelan.v1.Step.stages:type_name -> gamelan.v1.Stage
-	7,  // 8: gamelan.v1.Step.adopted:type_name -> gamelan.v1.Block
-	6,  // 9: gamelan.v1.Step.lost:type_name -> gamelan.v1.BlockID
-	10, // 10: gamelan.v1.Step.want:type_name -> gamelan.v1.Want
-	12, // 11: gamelan.v1.Usage.rows:type_name -> gamelan.v1.Count
-	12, // 12: gamelan.v1.Usage.counters:type_name -> gamelan.v1.Count
-	13, // 13: gamelan.v1.StageUsage.usage:type_name -> gamelan.v1.Usage
-	6,  // 14: gamelan.v1.Failure.block:type_name -> gamelan.v1.BlockID
-	8,  // 15: gamelan.v1.StepResult.blocks:type_name -> gamelan.v1.Blocks
-	14, // 16: gamelan.v1.StepResult.stages:type_name -> gamelan.v1.StageUsage
-	15, // 17: gamelan.v1.StepResult.failure:type_name -> gamelan.v1.Failure
-	7,  // 18: gamelan.v1.Outcome.block:type_name -> gamelan.v1.Block
-	13, // 19: gamelan.v1.Outcome.usage:type_name -> gamelan.v1.Usage
-	15, // 20: gamelan.v1.Outcome.failure:type_name -> gamelan.v1.Failure
-	6,  // 21: gamelan.v1.Task.id:type_name -> gamelan.v1.BlockID
-	5,  // 22: gamelan.v1.Task.stage:type_name -> gamelan.v1.Stage
-	19, // 23: gamelan.v1.Task.inputs:type_name -> gamelan.v1.Located
-	7,  // 24: gamelan.v1.Located.blocks:type_name -> gamelan.v1.Block
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	4,  // 3: gamelan.v1.Input.work:type_name -> gamelan.v1.Work
+	5,  // 4: gamelan.v1.Stage.inputs:type_name -> gamelan.v1.Input
+	4,  // 5: gamelan.v1.Stage.work:type_name -> gamelan.v1.Work
+	7,  // 6: gamelan.v1.Block.id:type_name -> gamelan.v1.BlockID
+	8,  // 7: gamelan.v1.Block.fullest:type_name -> gamelan.v1.Segment
+	9,  // 8: gamelan.v1.Blocks.blocks:type_name -> gamelan.v1.Block
+	7,  // 9: gamelan.v1.Span.block:type_name -> gamelan.v1.BlockID
+	6,  // 10: gamelan.v1.Step.stages:type_name -> gamelan.v1.Stage
+	9,  // 11: gamelan.v1.Step.adopted:type_name -> gamelan.v1.Block
+	7,  // 12: gamelan.v1.Step.lost:type_name -> gamelan.v1.BlockID
+	12, // 13: gamelan.v1.Step.want:type_name -> gamelan.v1.Want
+	14, // 14: gamelan.v1.Usage.rows:type_name -> gamelan.v1.Count
+	14, // 15: gamelan.v1.Usage.counters:type_name -> gamelan.v1.Count
+	14, // 16: gamelan.v1.Usage.spent:type_name -> gamelan.v1.Count
+	15, // 17: gamelan.v1.StageUsage.usage:type_name -> gamelan.v1.Usage
+	7,  // 18: gamelan.v1.Failure.block:type_name -> gamelan.v1.BlockID
+	10, // 19: gamelan.v1.StepResult.blocks:type_name -> gamelan.v1.Blocks
+	16, // 20: gamelan.v1.StepResult.stages:type_name -> gamelan.v1.StageUsage
+	17, // 21: gamelan.v1.StepResult.failure:type_name -> gamelan.v1.Failure
+	9,  // 22: gamelan.v1.Outcome.block:type_name -> gamelan.v1.Block
+	15, // 23: gamelan.v1.Outcome.usage:type_name -> gamelan.v1.Usage
+	17, // 24: gamelan.v1.Outcome.failure:type_name -> gamelan.v1.Failure
+	7,  // 25: gamelan.v1.Task.id:type_name -> gamelan.v1.BlockID
+	6,  // 26: gamelan.v1.Task.stage:type_name -> gamelan.v1.Stage
+	21, // 27: gamelan.v1.Task.inputs:type_name -> gamelan.v1.Located
+	9,  // 28: gamelan.v1.Located.blocks:type_name -> gamelan.v1.Block
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_plan_proto_init() }
@@ -1628,14 +1835,14 @@ func file_plan_proto_init() {
 	if File_plan_proto != nil {
 		return
 	}
-	file_plan_proto_msgTypes[7].OneofWrappers = []any{}
+	file_plan_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plan_proto_rawDesc), len(file_plan_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
