@@ -42,6 +42,9 @@ func FileOutput[T any](d Dataset[T], dir string, encoder Encoder[T], opts ...Wri
 	receipts := made(c, graph.Narrow[receipt](rows.Operator, o.label()), o)
 	op := receipts.n.Operator
 	spec.Writer, spec.Partitions = c.writeID(op), op.Partitions
+	if !s3.IsURL(spec.Path) {
+		op.Writes = spec.Path
+	}
 	if len(folders) > 0 {
 		op.Holds = 1
 	}

@@ -162,7 +162,7 @@ type pieceLoop func(t *graph.Task, p int, bad *badRowSink, decode func(*Piece) e
 // is wanted and a file is cut.
 func (r *fileRead) describe(count, lines bool) (graph.Operator, pieceLoop) {
 	op := r.o.label().Describe(r.splits.Len())
-	op.Estimate, op.Paths = r.splits.Bytes(), r.paths
+	op.Estimate, op.Basis, op.Paths = r.splits.Bytes(), "file size", r.paths
 	var carry *graph.Carry[records.Position]
 	if count && r.anyCut() {
 		carry = countingPass(r, lines)

@@ -30,11 +30,12 @@ func ReadSource[S, T any](c *Context, source Source[S, T], opts ...Option) Datas
 	splits, err := journal(c, nil, func(callsite.Call) ([]S, error) { return source.Splits(c.ctx) })
 	o.err = cmp.Or(o.err, err)
 	op := o.label().Describe(cmp.Or(o.partitions, min(len(splits), graph.MaxPartitions), 1))
+	op.Basis = "split sizes"
 	for _, split := range splits {
 		if sized, ok := any(split).(interface{ Bytes() int64 }); ok {
 			op.Estimate += min(max(sized.Bytes(), 0), 1<<40)
 		} else {
-			op.Estimate += unknownSize
+			op.Estimate, op.Basis = op.Estimate+unknownSize, "split count"
 		}
 	}
 	d := made(c, graph.New[T](&c.graph, op), o)

@@ -18,7 +18,7 @@ func generated[T any](c *Context, o options, n, bytes int64) Dataset[T] {
 	const fewest, most = 8, 1 << 14
 	partitions := min(max(bytes/storage.DefaultSplit(bytes), min(n, fewest), 1), most)
 	op := o.label().Describe(cmp.Or(o.partitions, int(partitions)))
-	op.Estimate, op.Cheap = bytes, true
+	op.Estimate, op.Rows, op.Basis, op.Cheap = bytes, n, "row count", true
 	return made(c, graph.New[T](&c.graph, op), o)
 }
 

@@ -46,11 +46,12 @@ func New(settings Settings, blocks *Blocks, roots []*graph.Operator) *Executor {
 }
 
 // Run runs one attempt, whose stage labels its samples in a CPU profile.
-func (e *Executor) Run(ctx context.Context, task lineage.Task) lineage.Outcome {
+func (e *Executor) Run(ctx context.Context, task lineage.Task) (outcome lineage.Outcome) {
 	defer pprof.SetGoroutineLabels(ctx)
 	pprof.SetGoroutineLabels(pprof.WithLabels(ctx, pprof.Labels("stage", fmt.Sprintf("%d %s", task.Stage.ID, task.Stage.Name))))
 	start := time.Now()
-	outcome := lineage.Outcome{Block: lineage.Block{ID: task.ID}}
+	defer func(before time.Duration) { outcome.Usage.CPU = meter.change(-1) - before }(meter.change(+1))
+	outcome = lineage.Outcome{Block: lineage.Block{ID: task.ID}}
 	op := e.find(task.Stage.Operator)
 	if op == nil {
 		outcome.Failure = Diverged(fmt.Sprintf("the replay's action does not need %s", task.Stage.Name))

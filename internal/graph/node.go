@@ -90,9 +90,14 @@ func (n *Node[T]) Feed(t *Task, partition int, emit func(T)) {
 func (n *Node[T]) feed(t *Task, partition int, emit func(T)) {
 	if t.stored(n.Operator) {
 		n.decode(t, t.readBlock(n.Operator, partition, 0), emit)
-	} else {
-		n.Compute(t, partition, emit)
+		return
 	}
+	if t.upstream != nil {
+		var stop func()
+		emit, stop = timed(t, n.Operator, emit)
+		defer stop()
+	}
+	n.Compute(t, partition, emit)
 }
 
 // write stores a partition as one segment of a block.

@@ -71,6 +71,8 @@ type Operator struct {
 
 	// Paths is the files and folders that it reads.
 	Paths []string
+	// Writes is the folder that it writes files to, unless that is on S3.
+	Writes string
 
 	// Exchange is set on a shuffle by key, which the planner may find needless.
 	Exchange *Route

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/gamelan-dataflow/gamelan/internal/callsite"
 	"github.com/gamelan-dataflow/gamelan/lineage"
@@ -45,6 +46,9 @@ type Task struct {
 	segment int    // where the partition in hand goes, unless it is shuffled
 	place   string // of the row in hand when it failed
 
+	// upstream is the time of each fused operator and those before it, if the task is timed.
+	upstream map[*Operator]time.Duration
+
 	mu       sync.Mutex
 	counters map[string]int64
 }
@@ -77,6 +81,10 @@ func (t *Task) Run(ctx context.Context, op *Operator, w *shuffle.Writer) (failur
 			failure = aborted()
 		}
 	}()
+	if t.ID.Partition%timedEvery == 0 && !t.stored(op) {
+		t.upstream = map[*Operator]time.Duration{}
+		defer func(start time.Duration) { t.upstream[op] = clock() - start }(clock())
+	}
 	work := t.Work()
 	for partition := work.From; partition < work.To; partition++ {
 		if !t.Stage.Result {
@@ -200,6 +208,7 @@ const ShareMark = "\x00share "
 // Usage returns what the task has counted.
 func (t *Task) Usage() lineage.Usage {
 	u := lineage.Usage{SpillBytes: t.Scratch.Spilled(), Counters: t.counters, Rows: make(map[lineage.OperatorID]int64, len(t.rows))}
+	u.Spent = t.spent()
 	for id, count := range t.rows {
 		u.Rows[id] = count.n
 	}
