@@ -30,8 +30,9 @@ func (t Table) optimized() (rel.Node, error) {
 
 // lower gives databases their parts of an optimized plan, and makes a dataset of the rest.
 func lower(c *rdd.Context, plan rel.Node) (rows rdd.Dataset[batch.Batch], err error) {
-	if plan, err = pushdown.Split(c, plan); err == nil {
-		rows, err = relops.Lower(c, plan)
+	split, err := pushdown.Split(c, plan)
+	if err == nil {
+		rows, err = relops.LowerSeen(c, split.Root, split.Lowered)
 	}
 	if err != nil {
 		return rows, mistake(err)
@@ -55,10 +56,11 @@ func (t Table) Explain() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if plan, err = pushdown.Split(t.c, plan); err != nil {
+	split, err := pushdown.Split(t.c, plan)
+	if err != nil {
 		return "", mistake(err)
 	}
-	return rel.Explain(plan) + pushdown.Explain(plan), nil
+	return split.Explain(), nil
 }
 
 // Count returns the number of rows.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 	"unicode/utf8"
 
 	"github.com/gamelan-dataflow/gamelan/internal/batch"
@@ -21,6 +22,11 @@ type collector struct {
 	next  int // the column that the next value is for
 	bytes int
 	err   error
+
+	// So far:
+	rows, total int64         // in bytes
+	lately      time.Time     // when one of the last few rows came
+	emitting    time.Duration // which is not the database's
 }
 
 func newCollector(columns []Column, emit func(batch.Batch) error) *collector {
@@ -154,7 +160,10 @@ func (c *collector) EndRow() error {
 	if c.err != nil {
 		return c.err
 	}
-	c.next = 0
+	const between = 64 // rows, as reading the clock costs a tenth of one
+	if c.next, c.rows = 0, c.rows+1; c.rows < between || c.rows%between == 0 {
+		c.lately = time.Now()
+	}
 	if c.builder.Len++; c.builder.Len >= batch.Rows || c.bytes >= batch.Bytes {
 		return c.flush()
 	}
@@ -165,5 +174,9 @@ func (c *collector) flush() error {
 	if c.bytes = 0; c.err != nil || c.builder.Len == 0 {
 		return c.err
 	}
-	return c.emit(c.builder.Finish())
+	b, began := c.builder.Finish(), time.Now()
+	c.total += int64(b.Size())
+	err := c.emit(b)
+	c.emitting += time.Since(began)
+	return err
 }

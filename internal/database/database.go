@@ -11,6 +11,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/gamelan-dataflow/gamelan/internal/bridge"
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
@@ -28,6 +29,7 @@ type DB struct {
 	// On the driver:
 	service  *service
 	endpoint *endpoint
+	lookup   time.Duration // the quickest
 }
 
 // Identity is what the journal holds of a database.
@@ -72,7 +74,11 @@ type Table struct {
 // Table looks up a table.
 func (db *DB) Table(schema, name string) (*Table, error) {
 	description, err := rdd.Once(db.c, func(ctx context.Context) (*dialect.Table, error) {
+		began := time.Now()
 		t, err := db.endpoint.describe(ctx, schema, name)
+		if took := time.Since(began); db.lookup == 0 || took < db.lookup {
+			db.lookup = took
+		}
 		if t == nil && err == nil {
 			err = fmt.Errorf("%s has no table %s", db.Name, qualified(schema, name))
 		}

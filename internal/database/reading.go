@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/gamelan-dataflow/gamelan/crossplan"
 	"github.com/gamelan-dataflow/gamelan/internal/batch"
 	"github.com/gamelan-dataflow/gamelan/internal/report"
 	"github.com/gamelan-dataflow/gamelan/table/dialect"
@@ -51,17 +53,21 @@ func (r *Reading) export(ctx context.Context) (err error) {
 
 // keep runs every statement that has no ranges, unless that has been done.
 // Nothing of a failed attempt is kept, so the next starts clean.
-func (r *Reading) keep(ctx context.Context) error {
+func (r *Reading) keep(ctx context.Context, given keys) error {
 	if err := r.export(ctx); err != nil || r.spool != nil {
 		return err
 	}
 	spool := r.db.service.newSpool()
 	var queries []dialect.Query
 	var collectors []*collector
+	var ran []*Statement
+	var filtered []bool
 	for _, s := range r.statements {
 		if s.ranged() || s.record == nil {
 			continue
 		}
+		query, narrowed := s.narrowed(given)
+		ran, filtered = append(ran, s), append(filtered, narrowed)
 		s.announce()
 		s.pieces, s.record.Rows = nil, 0
 		into := newCollector(s.Columns, func(b batch.Batch) error {
@@ -73,12 +79,16 @@ func (r *Reading) keep(ctx context.Context) error {
 			s.pieces, s.record.Rows = append(s.pieces, p), s.record.Rows+int64(b.Len)
 			return err
 		})
-		queries, collectors = append(queries, s.query(0, into)), append(collectors, into)
+		queries, collectors = append(queries, s.complete(query, into)), append(collectors, into)
 	}
 	err := r.db.endpoint.use(ctx, func(conn dialect.Conn) error {
+		began := time.Now()
 		err := conn.Read(ctx, r.exported, queries)
 		for i := 0; i < len(collectors) && err == nil; i++ {
 			err = collectors[i].flush()
+		}
+		if err == nil {
+			measure(ran, collectors, filtered, began)
 		}
 		return err
 	})
@@ -111,7 +121,7 @@ func (s *Statement) snapshot(ctx context.Context) (snapshot string, err error) {
 }
 
 // serve passes on a partition's packed batches, on the driver.
-func (s *Statement) serve(ctx context.Context, partition int, take func(packed []byte) error) error {
+func (s *Statement) serve(ctx context.Context, partition int, given keys, take func(packed []byte) error) error {
 	if s.ranged() {
 		return s.readRangeHere(ctx, partition, func(b batch.Batch) error {
 			packed, err := pack(b)
@@ -122,7 +132,7 @@ func (s *Statement) serve(ctx context.Context, partition int, take func(packed [
 		})
 	}
 	r := s.reading
-	if err := r.locked(ctx, func() error { return r.keep(ctx) }); err != nil {
+	if err := r.locked(ctx, func() error { return r.keep(ctx, given) }); err != nil {
 		return err
 	}
 	n := len(s.pieces)
@@ -147,21 +157,33 @@ func (s *Statement) readRangeHere(ctx context.Context, partition int, emit func(
 }
 
 func (s *Statement) readRange(ctx context.Context, conn dialect.Conn, snapshot string, partition int, emit func(batch.Batch) error) error {
-	into := newCollector(s.Columns, emit)
-	if err := conn.Read(ctx, snapshot, []dialect.Query{s.query(partition, into)}); err != nil {
-		return err
+	into, began := newCollector(s.Columns, emit), time.Now()
+	err := conn.Read(ctx, snapshot, []dialect.Query{s.complete(s.Queries[partition], into)})
+	if err == nil {
+		err = into.flush()
 	}
-	return into.flush()
+	if err == nil {
+		s.measureRange(partition, into, time.Since(began)-into.emitting)
+	}
+	return err
 }
 
 // Report describes the statement. Of one with ranges it has the first.
-func (s *Statement) Report() *report.Statement {
+func (s *Statement) Report() *report.Statement { return s.report(s.Queries[0]) }
+
+func (s *Statement) blank(text string) string {
+	if service := s.reading.db.service; service != nil {
+		return service.run.Secrets.Blank(text)
+	}
+	return text
+}
+
+func (s *Statement) report(q dialect.Query) *report.Statement {
 	const most = 50
-	q, db := s.Queries[0], s.reading.db
-	out := &report.Statement{Database: db.Name, SQL: q.SQL, Parameters: []string{}}
-	blank := func(text string) string { return text }
-	if db.service != nil {
-		blank = db.service.run.Secrets.Blank
+	db, f, blank := s.reading.db, s.Forecast, s.blank
+	out := &report.Statement{
+		Database: db.Name, SQL: q.SQL, Parameters: []string{}, Platform: crossplan.Platform(db.Dialect.Traits().Platform),
+		EstimatedRows: int64(min(f.Rows, 1<<60)), EstimatedSeconds: f.Seconds, Basis: f.Basis, RunnerUp: f.RunnerUp,
 	}
 	for _, arg := range q.Args[:min(len(q.Args), most)] {
 		switch arg.(type) {

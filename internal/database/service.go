@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"strconv"
@@ -124,7 +125,12 @@ func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		snapshot, err = statement.snapshot(ctx)
 		answer = access{[]byte(statement.reading.db.endpoint.url), snapshot}
 	case r.URL.Path == routeRows && statement != nil && partition >= 0 && partition < statement.Partitions:
-		err = statement.serve(ctx, partition, func(packed []byte) error { return writeFrame(w, frameBatch, packed) })
+		var given keys
+		if given, err = decodeKeys(r.Body, len(statement.Feeds())); err == nil {
+			// The server sees a client hang up only once it has read the whole request.
+			_, _ = io.Copy(io.Discard, r.Body)
+			err = statement.serve(ctx, partition, given, func(packed []byte) error { return writeFrame(w, frameBatch, packed) })
+		}
 		_ = endStream(w, err) // The executor sees a stream that breaks off.
 		return
 	default:

@@ -35,6 +35,11 @@ type Statement struct {
 	Partitions int
 	Estimate   rel.Stats
 	Stayed     []string // what was not pushed into it, and why
+	Keys       *KeyFilter
+
+	// Forecast may come of the history, so unlike Estimate it cuts no partition.
+	Forecast Forecast
+	Measured func(Measurement) // if not nil, it is called on the driver
 
 	reading *Reading
 	// unreachable is set in an executor that cannot read ranges for itself.
@@ -44,6 +49,14 @@ type Statement struct {
 	record    *report.Statement // once it has been opened
 	announced bool
 	pieces    []piece
+	tally     rangeTally
+}
+
+// Forecast is what the planner expects of a statement.
+type Forecast struct {
+	Rows, Seconds float64
+	Basis         string
+	RunnerUp      *report.RunnerUp
 }
 
 // Column is one of a statement's outputs.
@@ -77,8 +90,7 @@ func (s *Statement) Stats() rel.Stats { return s.Estimate }
 
 func (s *Statement) ranged() bool { return len(s.Queries) > 1 }
 
-func (s *Statement) query(i int, into dialect.Rows) dialect.Query {
-	q := s.Queries[i]
+func (s *Statement) complete(q dialect.Query, into dialect.Rows) dialect.Query {
 	q.Into, q.Ranged = into, s.ranged()
 	for _, c := range s.Columns {
 		q.Columns = append(q.Columns, DialectType(c.Type))
@@ -86,13 +98,17 @@ func (s *Statement) query(i int, into dialect.Rows) dialect.Query {
 	return q
 }
 
-// Open returns the scan's rows.
+// Open returns the scan's rows, if no statement of its reading has keys.
 func (s *Statement) Open(c *rdd.Context, scan *rel.Scan) (rdd.Dataset[batch.Batch], error) {
+	return s.OpenFed(c, scan, nil, nil), nil
+}
+
+// OpenFed returns the scan's rows, given an edge to each of its [Statement.Feeds].
+func (s *Statement) OpenFed(c *rdd.Context, scan *rel.Scan, edges []graph.Edge, feed func(*graph.Task, int) []batch.Batch) rdd.Dataset[batch.Batch] {
 	run := bridge.Run(c)
 	label := graph.Label{Name: s.Name(), Params: fmt.Sprintf("%x", xxh3.HashString(s.Queries[0].SQL))}
-	op := label.Describe(s.Partitions)
-	op.Estimate = int64(min(s.Estimate.Bytes, 1<<50)) + 1
-	node := graph.New[batch.Batch](run.Graph, op)
+	node := graph.New[batch.Batch](run.Graph, label.Describe(s.Partitions, edges...))
+	node.Estimate, node.DriverOnly = int64(min(s.Estimate.Bytes, 1<<50))+1, !s.ranged()
 	if service := s.reading.db.service; service != nil {
 		service.offer(node.ID, s)
 		id := node.ID // A pointer into the node would keep its rows.
@@ -100,7 +116,11 @@ func (s *Statement) Open(c *rdd.Context, scan *rel.Scan) (rdd.Dataset[batch.Batc
 		s.record.Operator = &id
 	}
 	node.Compute = func(t *graph.Task, p int, emit func(batch.Batch)) {
-		check(t, node.Operator, s.read(t.Context(), run, node.ID, p, func(b batch.Batch) error {
+		given := make(keys, len(edges))
+		for i := range given {
+			given[i] = feed(t, i)
+		}
+		check(t, node.Operator, s.read(t.Context(), run, node.ID, p, given, func(b batch.Batch) error {
 			out := batch.Batch{Len: b.Len, Columns: make([]*batch.Vector, len(scan.Fields))}
 			for i, field := range scan.Fields {
 				out.Columns[i] = b.Columns[field]
@@ -110,7 +130,7 @@ func (s *Statement) Open(c *rdd.Context, scan *rel.Scan) (rdd.Dataset[batch.Batc
 			return nil
 		}))
 	}
-	return bridge.Dataset(c, node), nil
+	return bridge.Dataset(c, node)
 }
 
 // check ends a task that has met an error, to be tried again if that may pass.
@@ -122,7 +142,7 @@ func check(t *graph.Task, op *graph.Operator, err error) {
 }
 
 // read emits a partition's batches, in any process.
-func (s *Statement) read(ctx context.Context, run inside.Run, op lineage.OperatorID, partition int, emit func(batch.Batch) error) error {
+func (s *Statement) read(ctx context.Context, run inside.Run, op lineage.OperatorID, partition int, given keys, emit func(batch.Batch) error) error {
 	take := func(packed []byte) error {
 		b, err := unpack(packed)
 		if err != nil {
@@ -133,7 +153,7 @@ func (s *Statement) read(ctx context.Context, run inside.Run, op lineage.Operato
 	if run.Driver != nil && s.ranged() {
 		return s.readRangeHere(ctx, partition, emit)
 	} else if run.Driver != nil {
-		return s.serve(ctx, partition, take)
+		return s.serve(ctx, partition, given, take)
 	}
 	query := url.Values{"operator": {strconv.Itoa(int(op))}, "partition": {strconv.Itoa(partition)}}
 	if s.ranged() && !s.unreachable.Load() {
@@ -142,7 +162,11 @@ func (s *Statement) read(ctx context.Context, run inside.Run, op lineage.Operato
 		}
 		s.unreachable.Store(true)
 	}
-	body, err := run.Files.Driver().Ask(ctx, http.MethodGet, routeRows, query, nil)
+	request, err := given.encode()
+	if err != nil {
+		return err
+	}
+	body, err := run.Files.Driver().Ask(ctx, http.MethodPost, routeRows, query, request)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,9 @@ package dbcost
 
 import (
 	"context"
+	"math/rand/v2"
+	"slices"
+	"strings"
 
 	"github.com/gamelan-dataflow/gamelan/table/dialect"
 )
@@ -16,7 +19,7 @@ type Speeds struct {
 
 	// For each row:
 	Scan     float64 // to read it from a table
-	Check    float64 // to test its types first, in a database that does not enforce them
+	Check    float64 // to test its types first, see [Checker]
 	Term     float64 // to compute one operator or function
 	Build    float64 // to index it for a join
 	Probe    float64 // to look it up there
@@ -58,10 +61,38 @@ type Explainer interface {
 
 // Sampler is a connection that can pick rows of a large table without reading it.
 type Sampler interface {
-	// Sample returns a condition, with no parameters, that about n rows meet, from
-	// all over the table and the same each time. It is "" if there is none.
-	Sample(ctx context.Context, t *dialect.Table, alias string, n int) (string, error)
+	// Sample picks about n rows, from all over the table and the same each time.
+	Sample(ctx context.Context, t *dialect.Table, alias string, n int) (Sample, error)
 }
+
+// Sample is some of a table's rows.
+type Sample struct {
+	Where string  // the condition that they meet, with no parameters; "" if there is none
+	Rows  float64 // of the table, if picking them has found a better figure
+}
+
+// Scatter spells whole numbers at random from low to high, of which about n are in
+// use if so many rows are numbered in that range. It gives none if few would be.
+func Scatter(low, high int64, rows float64, n int, spell func(int64) string) string {
+	const mostMisses = 8
+	span := float64(high) - float64(low) + 1
+	if span > mostMisses*rows || span < 1 || span > 1<<62 {
+		return ""
+	}
+	random, picks := rand.New(rand.NewPCG(1, 2)), make([]int64, max(1, int(float64(n)*span/rows))) //nolint:gosec // It must repeat.
+	for i := range picks {
+		picks[i] = low + random.Int64N(int64(span))
+	}
+	slices.Sort(picks)
+	var texts []string
+	for _, pick := range slices.Compact(picks) {
+		texts = append(texts, spell(pick))
+	}
+	return strings.Join(texts, ",")
+}
+
+// Checker is a dialect that reads a whole table before it computes with some columns.
+type Checker interface{ Checks(c *dialect.Column) bool }
 
 // Padder is a dialect whose link to its database can be timed.
 type Padder interface {

@@ -1,6 +1,7 @@
 package pushdown
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -13,8 +14,12 @@ import (
 // finish returns the plan that reads a part's needed columns. next is the
 // operator that stayed behind, and why.
 func (s *splitter) finish(p *part, need rel.ColumnSet, next string) rel.Node {
-	if p.multiplier != nil && s.multiplies(p.multiplier, p.node) {
-		s.kept[p.multiplier] = true
+	if s.spots != nil {
+		return p.node // A first pass needs no statements.
+	}
+	choice := cmp.Or(s.choices[p.node], &placed{})
+	if choice.keys != nil {
+		s.open(&p.query)
 	}
 	at := rel.At{Site: p.node.Where()}
 	outputs := slices.DeleteFunc(slices.Clone(p.node.Columns()), func(c rel.Column) bool { return !need[c.ID] })
@@ -25,7 +30,7 @@ func (s *splitter) finish(p *part, need rel.ColumnSet, next string) rel.Node {
 		}
 	}
 
-	statement := &database.Statement{Stayed: slices.Clone(p.stayed)}
+	statement := &database.Statement{Stayed: slices.Clone(p.stayed), Forecast: choice.Forecast}
 	if next != "" {
 		statement.Stayed = append(statement.Stayed, next)
 	}
@@ -41,10 +46,18 @@ func (s *splitter) finish(p *part, need rel.ColumnSet, next string) rel.Node {
 	if len(values) == 0 {
 		statement.Columns = []database.Column{{Field: rel.Field{Name: "filler", Type: rel.Int64.Type()}}}
 	}
-	size := s.sizes.Size(p.node)
-	share := float64(len(statement.Columns)) / float64(max(1, len(p.node.Columns())))
-	statement.Estimate = rel.Stats{Rows: size.Rows, Bytes: size.Bytes * share, From: "an estimate from the database's statistics"}
+	statement.Estimate = s.sizes.Stats(p.node, scan.Output)
+	statement.Estimate.From = "an estimate from the database's statistics"
+	if choice.keys != nil {
+		share := choice.keys.share(s.sizes)
+		statement.Estimate.Rows, statement.Estimate.Bytes = statement.Estimate.Rows*share, statement.Estimate.Bytes*share
+		statement.Keys = s.keyFilter(choice.keys, p.query, values)
+		s.filters[p.node] = statement.Keys
+	}
 	s.divide(statement, p.query, values)
+	if s.witness != nil {
+		statement.Measured = s.witness.ofStatement(p.node, statement.Partitions)
+	}
 
 	if s.readings[p.db.ID] == nil {
 		s.readings[p.db.ID] = p.db.NewReading()
@@ -59,25 +72,10 @@ func (s *splitter) finish(p *part, need rel.ColumnSet, next string) rel.Node {
 // divide gives a statement its partitions and its queries: one for each range,
 // if it only filters and projects a large table that has ranges.
 func (s *splitter) divide(statement *database.Statement, q query, values []value) {
-	const maxPartitions = 256
-	bytes, size := statement.Estimate.Bytes, float64(s.splitSize)
-	if size == 0 {
-		size = min(max(bytes/32, 8<<20), 64<<20)
-	}
-	n := int(min(max(math.Ceil(bytes/size), 1), maxPartitions))
-
-	var uses []dialect.Use
-	for _, table := range q.tables {
-		uses = append(uses, table.Use)
-	}
-	add := func(q query) {
-		sql, args := s.number(q.spell(values), q.db.Dialect)
-		statement.Queries = append(statement.Queries, dialect.Query{SQL: sql, Args: args, Uses: uses})
-	}
-	divider, divides := q.db.Dialect.(dialect.Divider)
-	table := q.tables[0]
-	simple := len(q.tables) == 1 && q.nesting == 0 && !q.grouped && q.order == nil && q.limit == ""
-	if !divides || !simple || n == 1 || table.Table.Extent < 2 {
+	n, table := s.partitions(statement.Estimate.Bytes), q.tables[0]
+	add := func(q query) { statement.Queries = append(statement.Queries, s.spelled(q, values)) }
+	divider := q.divider()
+	if divider == nil || n == 1 || statement.Keys != nil {
 		statement.Partitions = int(min(float64(n), 1+statement.Estimate.Rows/batch.Rows))
 		add(q)
 		return
@@ -88,4 +86,34 @@ func (s *splitter) divide(statement *database.Statement, q query, values []value
 		ranged.restrict(divider.Range(table.Table, table.alias, i, statement.Partitions, s.bind))
 		add(ranged)
 	}
+}
+
+func (s *splitter) partitions(bytes float64) int {
+	const most = 256
+	size := float64(s.splitSize)
+	if size == 0 {
+		size = min(max(bytes/32, 8<<20), 64<<20)
+	}
+	return int(min(max(math.Ceil(bytes/size), 1), most))
+}
+
+// simple reports whether a query only filters and projects one table.
+func (q *query) simple() bool {
+	return len(q.tables) == 1 && q.nesting == 0 && !q.grouped && q.order == nil && q.limit == ""
+}
+
+// divider returns nil unless the query can be read in ranges.
+func (q *query) divider() dialect.Divider {
+	if divider, ok := q.db.Dialect.(dialect.Divider); ok && q.simple() && q.tables[0].Table.Extent >= 2 {
+		return divider
+	}
+	return nil
+}
+
+func (s *splitter) spelled(q query, values []value) (out dialect.Query) {
+	for _, table := range q.tables {
+		out.Uses = append(out.Uses, table.Use)
+	}
+	out.SQL, out.Args = s.number(q.spell(values), q.db.Dialect)
+	return out
 }

@@ -2,7 +2,6 @@ package pushdown
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,13 +11,8 @@ import (
 
 // join makes left the join of the two.
 func (s *splitter) join(left, right *part, n *rel.Join) (rest rel.Expr, why error) {
-	if s.kept[n] {
-		return nil, fmt.Errorf("it would multiply the rows to bring back, to about %.0f; --pushdown always sends it", s.sizes.Size(n).Rows)
-	}
-	if s.multiplies(n, n) {
-		left.multiplier = n
-	} else if left.multiplier == nil {
-		left.multiplier = right.multiplier
+	if n.Kind == rel.Mark && left.db.Dialect.Traits().NoMarks {
+		return nil, inexact(&left.query, "value for a subquery's test")
 	}
 	l, r := &left.query, &right.query
 	s.unorder(l)
@@ -32,13 +26,6 @@ func (s *splitter) join(left, right *part, n *rel.Join) (rest rel.Expr, why erro
 		return nil, errors.New("no join in SQL fails on a second match, as a subquery must")
 	}
 	return nil, s.semi(l, r, n)
-}
-
-// multiplies reports whether auto would rather bring back a join's inputs than
-// the rows of a node at or above it.
-func (s *splitter) multiplies(join *rel.Join, above rel.Node) bool {
-	const few, factor = 100_000, 4
-	return s.mode == "auto" && s.sizes.Size(above).Rows > max(few, factor*(s.sizes.Size(join.Left).Rows+s.sizes.Size(join.Right).Rows))
 }
 
 // both returns a query that has the columns of two, for spelling a condition.

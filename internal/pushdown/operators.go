@@ -230,11 +230,15 @@ func (s *splitter) sort(p *part, n *rel.Sort) error {
 	return nil
 }
 
-func (s *splitter) limit(p *part, n *rel.Limit) {
+func (s *splitter) limit(p *part, n *rel.Limit) error {
+	if most := p.db.Dialect.Traits().MaxLimit; most > 0 && (n.Offset > most || n.Count > most-n.Offset) {
+		return inexact(&p.query, "limit beyond %d rows", most)
+	}
 	if p.limit != "" {
 		s.wrap(&p.query)
 	}
 	p.limit = p.db.Dialect.Limit(n.Offset, n.Count)
+	return nil
 }
 
 func (s *splitter) combine(q *query, right query, n *rel.SetOp) error {

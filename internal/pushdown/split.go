@@ -1,6 +1,9 @@
-// Package pushdown gives databases the parts of a plan that they can run exactly,
-// each as one statement. It decides what a statement looks like, and a dialect
-// how each piece is spelled. It does no I/O.
+// Package pushdown gives databases the parts of a plan that they run exactly and
+// for less than the engine would, each as one statement. It decides what a statement
+// looks like, and a dialect how each piece is spelled.
+//
+// The driver makes the choices, from estimates, samples and the history, and puts
+// them in the journal. Every process then splits the plan by them, with no I/O.
 //
 // It is an engine part, not offered to users: it may change in any release.
 package pushdown
@@ -10,59 +13,47 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
-	"github.com/gamelan-dataflow/gamelan/internal/bridge"
 	"github.com/gamelan-dataflow/gamelan/internal/database"
+	"github.com/gamelan-dataflow/gamelan/internal/inside"
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
 	"github.com/gamelan-dataflow/gamelan/internal/rewrite"
-	"github.com/gamelan-dataflow/gamelan/rdd"
 )
-
-// Split replaces each largest subtree of an optimized plan that one database
-// can run by the scan of a statement. Nothing is sent until a task wants rows.
-func Split(c *rdd.Context, root rel.Node) (rel.Node, error) {
-	run := bridge.Run(c)
-	sizes, kept := &rewrite.Estimator{}, map[*rel.Join]bool{}
-	for {
-		s := &splitter{mode: run.Pushdown, splitSize: run.SplitSize, sizes: sizes, kept: kept, readings: map[int]*database.Reading{}}
-		before, need := len(kept), rel.SetOf(root.Columns())
-		plan, p := s.visit(root, need)
-		if p != nil {
-			plan = s.finish(p, need, "")
-		}
-		if s.err != nil || len(kept) == before {
-			return plan, s.err
-		}
-	}
-}
-
-// Explain spells the statements of a plan that [Split] returned.
-func Explain(plan rel.Node) string {
-	var text strings.Builder
-	rel.Walk(plan, func(n rel.Node) bool {
-		if scan, ok := n.(*rel.Scan); ok {
-			if s, ok := scan.Source.(*database.Statement); ok {
-				r := s.Report()
-				fmt.Fprintf(&text, "to send to %s:\n%s", r.Database, r.Details())
-			}
-		}
-		return true
-	})
-	return text.String()
-}
 
 // splitter is one pass over a plan.
 type splitter struct {
 	mode      string
 	splitSize int64
-	sizes     *rewrite.Estimator
-	kept      map[*rel.Join]bool // joins that an earlier pass found to multiply rows
+	sizes     *rewrite.Estimator // by statistics alone, as they cut partitions
+
+	// A first pass has no choices. It pushes all that it can, and notes that in spots.
+	choices map[rel.Node]*placed
+	spots   map[rel.Node]*spot
+	witness *witness // on the driver
 
 	readings map[int]*database.Reading // by database
-	args     []any                     // all that has been bound
+	filters  map[rel.Node]*database.KeyFilter
+	origins  map[rel.Node]rel.Node // of the operators that are left to the engine
+	args     []any                 // all that has been bound
 	aliases  int
 	err      error
+}
+
+func newSplitter(run inside.Run, sizes *rewrite.Estimator) *splitter {
+	return &splitter{
+		mode: run.Pushdown, splitSize: run.SplitSize, sizes: sizes,
+		readings: map[int]*database.Reading{}, filters: map[rel.Node]*database.KeyFilter{}, origins: map[rel.Node]rel.Node{},
+	}
+}
+
+// split returns a plan for the engine.
+func (s *splitter) split(root rel.Node) (rel.Node, error) {
+	need := rel.SetOf(root.Columns())
+	plan, p := s.visit(root, need)
+	if p != nil {
+		plan = s.finish(p, need, "")
+	}
+	return plan, s.err
 }
 
 // part is a subtree that a database can run, though for some of its columns it
@@ -77,16 +68,16 @@ type part struct {
 	canFail bool     // one of them can, so no row may be dropped before it
 	stayed  []string // why they are left
 
-	multiplier *rel.Join // the last join that gives many more rows than it takes
+	loose bool // it gives more rows than its node does
 }
 
 // visit returns either a plan for the engine, which has at least the columns that
 // are needed, or a part that has yet to be finished.
 func (s *splitter) visit(n rel.Node, need rel.ColumnSet) (rel.Node, *part) {
-	if scan, ok := n.(*rel.Scan); ok {
-		if table, ok := scan.Source.(*database.Table); ok {
-			return nil, s.scan(scan, table)
-		}
+	if table := tableOf(n); table != nil {
+		p := s.scan(n.(*rel.Scan), table)
+		s.note(n, need, p, false)
+		return nil, p
 	}
 	below := needs(n, need)
 	inputs := slices.Clone(n.Inputs())
@@ -95,17 +86,25 @@ func (s *splitter) visit(n rel.Node, need rel.ColumnSet) (rel.Node, *part) {
 		inputs[i], parts[i] = s.visit(input, below)
 	}
 	if !slices.ContainsFunc(parts, func(p *part) bool { return p != nil }) {
-		return rel.WithInputs(n, inputs...), nil
+		s.note(n, need, nil, false)
+		s.refusePin(n, errors.New("its rows do not come from a database"))
+		return s.keep(n, inputs), nil
 	}
 
 	p, rest, why := s.push(n, parts)
-	switch {
-	case p != nil && rest == nil:
+	s.note(n, need, p, rest != nil)
+	if p != nil && rest == nil {
+		if _, computes := n.(*rel.Project); computes && len(p.stayed) > len(parts[0].stayed) {
+			s.refusePin(n, errors.New(p.stayed[len(p.stayed)-1]))
+		}
 		return nil, p
-	case p != nil:
+	}
+	s.refusePin(n, why)
+	if p != nil {
 		at, need := rel.At{Site: n.Where()}, maps.Clone(need)
 		need.Add(rel.Reads(rest)...)
 		filter := &rel.Filter{At: at, Input: n, Cond: rest}
+		p.loose = true
 		filter.Input = s.finish(p, need, stayed(filter, why))
 		return filter, nil
 	}
@@ -114,7 +113,35 @@ func (s *splitter) visit(n rel.Node, need rel.ColumnSet) (rel.Node, *part) {
 			inputs[i] = s.finish(p, below, stayed(n, why))
 		}
 	}
-	return rel.WithInputs(n, inputs...), nil
+	return s.keep(n, inputs), nil
+}
+
+// tableOf returns the database's table that a node scans, if it does.
+func tableOf(n rel.Node) *database.Table {
+	if scan, ok := n.(*rel.Scan); ok {
+		table, _ := scan.Source.(*database.Table)
+		return table
+	}
+	return nil
+}
+
+// keep leaves an operator to the engine, with the given inputs.
+func (s *splitter) keep(n rel.Node, inputs []rel.Node) rel.Node {
+	for i, input := range n.Inputs() {
+		if filter := s.filters[input]; filter != nil {
+			filter.Feed = feedOf(s.choices[input].keys, inputs[1-i])
+		}
+	}
+	kept := rel.WithInputs(n, inputs...)
+	s.origins[kept] = n
+	return kept
+}
+
+// refusePin fails the plan if an operator that stays behind is pinned to its database.
+func (s *splitter) refusePin(n rel.Node, why error) {
+	if n.Marks().Pin == "sql" && s.err == nil {
+		s.err = fmt.Errorf("%s: %s is pinned to sql, but %w", n.Where(), brief(rel.Describe(n)), why)
+	}
 }
 
 // needs returns what an operator needs of its inputs.
@@ -145,13 +172,17 @@ var errTooLarge = errors.New("the statement would be too large")
 // push returns the part that ends in n, or why there is none. A part may give
 // too many rows: rest is then the condition that remains, with why it does.
 func (s *splitter) push(n rel.Node, inputs []*part) (_ *part, rest rel.Expr, why error) {
-	switch {
+	switch choice, pin := s.choices[n], n.Marks().Pin; {
+	case rel.InEngine(pin):
+		return nil, nil, errors.New("it is pinned to " + pin)
 	case s.mode == "never":
 		return nil, nil, errors.New("pushdown is set to never")
 	case slices.ContainsFunc(inputs, func(p *part) bool { return p == nil }):
 		return nil, nil, errors.New("its other input is not computed in this database")
 	case inputs[0].db.ID != inputs[len(inputs)-1].db.ID:
 		return nil, nil, errors.New("its inputs are in different databases")
+	case choice != nil && choice.Kept != "":
+		return nil, nil, errors.New(choice.Kept)
 	}
 	for _, p := range inputs {
 		if len(p.later) > 0 && !passes(n, p) {
@@ -169,7 +200,7 @@ func (s *splitter) push(n rel.Node, inputs []*part) (_ *part, rest rel.Expr, why
 	case *rel.Sort:
 		why = s.sort(&p, n)
 	case *rel.Limit:
-		s.limit(&p, n)
+		why = s.limit(&p, n)
 	case *rel.Join:
 		rest, why = s.join(&p, &last, n)
 	case *rel.SetOp:

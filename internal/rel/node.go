@@ -12,10 +12,23 @@ type Node interface {
 	Inputs() []Node
 	// Where is the user's line or the place in a query that made the operator.
 	Where() string
+	Marks() At
 }
 
-// At is embedded in each node, to implement Where.
-type At struct{ Site string }
+// At is embedded in each node, and holds what the user says of it.
+type At struct {
+	Site string
+
+	// Rewriting keeps these two only on a scan. Other nodes get them from a [View].
+	Pin      string  // "sql", "local" or "cluster", if the operator must run there
+	Expected float64 // its rows, if not 0
+}
+
+// Marks implements [Node].
+func (a At) Marks() At { return a }
+
+// InEngine reports whether a pin keeps an operator out of databases.
+func InEngine(pin string) bool { return pin == "local" || pin == "cluster" }
 
 // Where implements [Node].
 func (a At) Where() string { return a.Site }

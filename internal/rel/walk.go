@@ -15,6 +15,15 @@ func Walk(n Node, visit func(Node) bool) {
 	}
 }
 
+// KeepsCount reports whether a node gives one row for each of its input's.
+func KeepsCount(n Node) bool {
+	switch n.(type) {
+	case *Project, *Sort, *Window:
+		return true
+	}
+	return false
+}
+
 // WithInputs returns a node like n that has other inputs, or n if they are its own.
 func WithInputs(n Node, inputs ...Node) Node {
 	if slices.Equal(n.Inputs(), inputs) {

@@ -21,8 +21,16 @@ import (
 // Lower returns the rows of a plan that has no subquery. Its batches have the
 // plan's columns. If the plan has an order, so do they,
 // within and across partitions.
-func Lower(c *rdd.Context, n rel.Node) (d rdd.Dataset[batch.Batch], err error) {
-	l := &lowering{c: c, graph: bridge.Run(c).Graph, site: callsite.Here().Site, lowered: map[rel.Node]flow{}}
+func Lower(c *rdd.Context, n rel.Node) (rdd.Dataset[batch.Batch], error) {
+	return LowerSeen(c, n, func(rel.Node, *graph.Node[batch.Batch]) {})
+}
+
+// LowerSeen is [Lower], and tells seen which node of the graph gives an operator's rows.
+func LowerSeen(c *rdd.Context, n rel.Node, seen func(rel.Node, *graph.Node[batch.Batch])) (d rdd.Dataset[batch.Batch], err error) {
+	l := &lowering{
+		c: c, graph: bridge.Run(c).Graph, site: callsite.Here().Site, seen: seen,
+		lowered: map[rel.Node]flow{}, shared: sharedBy(n), feeds: map[rel.Node]exchange{},
+	}
 	defer func() {
 		r := recover()
 		if refused, ok := r.(refusal); ok {
@@ -44,6 +52,9 @@ type lowering struct {
 	sizes   rewrite.Estimator
 	site    string            // for operators that have none
 	lowered map[rel.Node]flow // those that are stored, to be read more than once
+	shared  map[rel.Node]bool // those that are to be, for a feed's sake
+	feeds   map[rel.Node]exchange
+	seen    func(rel.Node, *graph.Node[batch.Batch])
 }
 
 // sink takes batches.
@@ -65,11 +76,37 @@ func (l *lowering) lower(n rel.Node, need []rel.Column) (f flow) {
 	if stored, ok := l.lowered[n]; ok && len(among(stored.columns, need)) == len(among(n.Columns(), need)) {
 		return stored
 	}
+	if l.shared[n] {
+		need = n.Columns()
+	}
 	l.as(n, func() { f = l.operator(n, among(n.Columns(), need)) })
 	if f.Kind == kindOf(n) && f.Name == "" {
 		f.Name = l.describe(n)
 	}
+	l.annotate(n, f)
+	if l.shared[n] {
+		l.as(n, func() { f = f.stored() })
+		l.lowered[n] = f
+	}
 	return f
+}
+
+// annotate tells placement of an operator's pin and its likely rows.
+func (l *lowering) annotate(n rel.Node, f flow) {
+	at := n.Marks()
+	if rel.InEngine(at.Pin) && f.PinAll == "" {
+		f.PinAll = at.Pin
+	}
+	if f.Rows == 0 {
+		f.Rows, f.Basis = int64(min(l.sizes.Size(n).Rows, 1<<60)), "its inputs' statistics"
+		if scan, ok := n.(*rel.Scan); ok {
+			f.Basis = scan.Source.Stats().From
+		}
+		if f.Hinted = at.Expected > 0; f.Hinted {
+			f.Basis = "a hint"
+		}
+	}
+	l.seen(n, f.Node)
 }
 
 func (l *lowering) operator(n rel.Node, need []rel.Column) flow {
@@ -133,8 +170,11 @@ func (l *lowering) scan(n *rel.Scan) flow {
 	if !ok {
 		panic(refusal{fmt.Errorf("%s: %s cannot be read", n.Where(), n.Source.Name())})
 	}
-	d, err := scanner.Open(l.c, n)
-	if err != nil {
+	var d rdd.Dataset[batch.Batch]
+	var err error
+	if fed, ok := scanner.(Fed); ok {
+		d = l.openFed(fed, n)
+	} else if d, err = scanner.Open(l.c, n); err != nil {
 		panic(refusal{err})
 	}
 	f := flow{Node: bridge.Node(d), columns: n.Output}

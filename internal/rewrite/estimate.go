@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"maps"
 	"math"
 
@@ -77,7 +78,7 @@ func (e *Estimator) profile(n rel.Node) profile {
 	p, ok := e.known[n]
 	if !ok {
 		p = e.derive(n)
-		p.rows = min(max(p.rows, 1), maxRows)
+		p.rows = min(max(cmp.Or(n.Marks().Expected, p.rows), 1), maxRows)
 		if e.known == nil {
 			e.known = map[rel.Node]profile{}
 		}
@@ -89,7 +90,7 @@ func (e *Estimator) profile(n rel.Node) profile {
 func (e *Estimator) derive(n rel.Node) profile {
 	switch n := n.(type) {
 	case *rel.Scan:
-		return scanProfile(n)
+		return scanProfile(n, n.Expected)
 	case *rel.Values:
 		return profile{rows: float64(len(n.Rows))}
 	case *rel.Filter:
@@ -124,9 +125,10 @@ func (e *Estimator) derive(n rel.Node) profile {
 	return e.profile(n.Inputs()[0])
 }
 
-func scanProfile(n *rel.Scan) profile {
+// scanProfile takes the rows from the source, unless they are given.
+func scanProfile(n *rel.Scan, rows float64) profile {
 	stats := n.Source.Stats()
-	p := profile{stats.Rows, make(map[rel.ColumnID]spread, len(n.Output))}
+	p := profile{cmp.Or(rows, stats.Rows), make(map[rel.ColumnID]spread, len(n.Output))}
 	if !(p.rows > 0) {
 		p.rows = unknownRows
 		if stats.Bytes > 0 {

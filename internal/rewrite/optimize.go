@@ -36,7 +36,7 @@ func Optimize(root rel.Node) (rel.Node, error) {
 	n = raiseProjects(pruner{}.root(n))
 	n = orderJoins(n, &Estimator{})
 	n = pruner{narrow: true}.root(trimOrder(n, true))
-	return finish(settle(n)), nil
+	return expand(finish(settle(n)))
 }
 
 // maxParts bounds the operators and the parts of expressions in a plan. Sharing
@@ -59,6 +59,11 @@ func (p partCounts) node(n rel.Node) int {
 		count := 1
 		for _, input := range n.Inputs() {
 			count += p.node(input)
+		}
+		if scan, ok := n.(*rel.Scan); ok {
+			if view, ok := scan.Source.(*rel.View); ok {
+				count += p.node(view.Plan)
+			}
 		}
 		p[n] = p.add(count, rel.Exprs(n)...)
 	}

@@ -75,7 +75,9 @@ func scanUnder(n rel.Node) *rel.Scan {
 	case *rel.Filter, *rel.Project:
 		return scanUnder(n.Inputs()[0])
 	case *rel.Scan:
-		return n
+		if _, isView := n.Source.(*rel.View); !isView {
+			return n
+		}
 	}
 	return nil
 }

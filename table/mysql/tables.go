@@ -18,7 +18,7 @@ FROM information_schema.tables t LEFT JOIN information_schema.engines e ON e.eng
 WHERE t.table_schema = IF(? = '', DATABASE(), ?) AND t.table_name = ? ORDER BY CAST(t.table_name AS BINARY) = ? DESC`
 
 const describeColumns = `SELECT column_name, data_type, column_type, is_nullable = 'NO', COALESCE(character_maximum_length, 0),
-	COALESCE(numeric_precision, 0), COALESCE(numeric_scale, 0), COALESCE(collation_name, ''),
+	COALESCE(numeric_precision, 0), COALESCE(numeric_scale, 0), COALESCE(collation_name, ''), column_key,
 	(SELECT COALESCE(MAX(s.cardinality), 0) FROM information_schema.statistics s
 		WHERE s.table_schema = ? AND s.table_name = ? AND s.seq_in_index = 1 AND s.column_name = c.column_name)
 FROM information_schema.columns c WHERE table_schema = ? AND table_name = ? ORDER BY ordinal_position`
@@ -41,6 +41,7 @@ func (c *conn) Describe(ctx context.Context, schema, name string) (*dialect.Tabl
 	if err != nil {
 		return nil, err
 	}
+	t.Stale = t.Rows > 0 // It has statistics only of indexes, and does not say how old.
 	rows, err := c.session.QueryContext(ctx, describeColumns, t.Schema, t.Name, t.Schema, t.Name)
 	if err != nil {
 		return nil, c.fault(ctx, err)
@@ -48,10 +49,10 @@ func (c *conn) Describe(ctx context.Context, schema, name string) (*dialect.Tabl
 	defer func() { _ = rows.Close() }() // Err reports a fault.
 	for rows.Next() {
 		var column dialect.Column
-		var family, collation string
+		var family, collation, key string
 		var length int64
 		var precision, scale int
-		if err := rows.Scan(&column.Name, &family, &column.Native, &column.NotNull, &length, &precision, &scale, &collation, &column.Distinct); err != nil {
+		if err := rows.Scan(&column.Name, &family, &column.Native, &column.NotNull, &length, &precision, &scale, &collation, &key, &column.Distinct); err != nil {
 			return nil, err
 		}
 		column.Type = typeOf(family, column.Native, int(length), precision, scale)
@@ -60,6 +61,7 @@ func (c *conn) Describe(ctx context.Context, schema, name string) (*dialect.Tabl
 		if (family == "char" || family == "varchar") && (strings.HasPrefix(collation, "utf8") || strings.HasPrefix(collation, "latin1")) {
 			column.Note = collation // in which an index can be asked for equal values
 		}
+		column.Indexed = key != ""
 		column.Width = float64(min(length, 64)) / 2
 		t.Columns = append(t.Columns, column)
 	}

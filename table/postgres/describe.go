@@ -19,7 +19,8 @@ var kinds = [lastOID + 1]dialect.Kind{
 
 // describeTable counts in a table's partitions and children. It has pages to cut
 // at only if all are heaps, and the user may see more than some columns. Rows are
-// guessed from sizes until they have been analyzed.
+// guessed from sizes until enough have been analyzed. Statistics are stale once a
+// tenth has changed; the server counts changes late, but the pages show them at once.
 const describeTable = `WITH RECURSIVE tree(oid) AS (
 	SELECT to_regclass($1)::oid UNION SELECT inhrelid FROM pg_catalog.pg_inherits JOIN tree ON inhparent = tree.oid
 ), parts AS (
@@ -27,9 +28,11 @@ const describeTable = `WITH RECURSIVE tree(oid) AS (
 	FROM tree JOIN pg_catalog.pg_class c USING (oid)
 )
 SELECT c.oid, n.nspname, c.relname,
-	(SELECT sum(CASE WHEN reltuples > 0 AND relpages > 0 THEN reltuples / relpages * pages ELSE bytes / (28 + 8 * relnatts) END) FROM parts),
+	(SELECT sum(CASE WHEN reltuples > 0 AND relpages > 0 AND (relpages > 3 OR pages < 2 * relpages) THEN reltuples / relpages * pages ELSE bytes / (28 + 8 * relnatts) END) FROM parts),
 	(SELECT CASE WHEN bool_and(relkind = 'p' OR relam = 2) AND has_table_privilege(to_regclass($1), 'SELECT') THEN max(pages) END FROM parts),
-	c.relkind IN ('r', 'p', 'm')
+	c.relkind IN ('r', 'p', 'm'),
+	(SELECT bool_or(pages > 0 AND (reltuples <= 0 OR abs(pages - relpages) > 0.1 * relpages
+		OR pg_stat_get_mod_since_analyze(oid) > 0.1 * reltuples)) FROM parts)
 FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
 WHERE c.oid = to_regclass($1) AND c.relkind IN ('r', 'p', 'm', 'v', 'f')`
 
@@ -44,7 +47,8 @@ SELECT a.attname, format_type(a.atttypid, a.atttypmod), b.type, b.modifier,
 	t.typtype = 'e' OR t.typname IN ('uuid', 'json', 'jsonb', 'name', 'citext'), a.attcollation NOT IN (0, 100),
 	coalesce(s.n_distinct, (SELECT -1 FROM pg_catalog.pg_index WHERE indrelid = $1 AND indisunique AND indkey::text = a.attnum::text LIMIT 1)),
 	s.null_frac, s.avg_width,
-	c.relkind = 'v' AND (t.typname = 'citext' OR a.attcollation IN (SELECT oid FROM pg_catalog.pg_collation WHERE NOT collisdeterministic))
+	c.relkind = 'v' AND (t.typname = 'citext' OR a.attcollation IN (SELECT oid FROM pg_catalog.pg_collation WHERE NOT collisdeterministic)),
+	EXISTS (SELECT 1 FROM pg_catalog.pg_index WHERE indrelid = $1 AND indisvalid AND indpred IS NULL AND indkey[0] = a.attnum)
 FROM base b JOIN pg_catalog.pg_type t ON t.oid = b.type AND t.typtype <> 'd'
 JOIN pg_catalog.pg_attribute a ON a.attrelid = $1 AND a.attnum = b.attnum JOIN pg_catalog.pg_class c ON c.oid = $1
 LEFT JOIN pg_catalog.pg_stats s ON s.schemaname = $2 AND s.tablename = $3 AND s.attname = a.attname AND s.inherited = c.relhassubclass
@@ -72,12 +76,14 @@ func (c *conn) Describe(ctx context.Context, schema, name string) (*dialect.Tabl
 	if row[5] == "t" {
 		t.Rows = max(t.Rows, 1)
 	}
+	stale, analyzed := row[6] == "t", row[5] != "t"
 	columns, err := c.texts(ctx, describeColumns, []byte(row[0]), []byte(t.Schema), []byte(t.Name))
 	for _, row := range columns {
 		column := dialect.Column{
 			Name: row[0], Native: row[1], Type: typeOf(int(number(row[2])), int(number(row[3]))), NotNull: row[4] == "t",
-			Distinct: number(row[7]), NullShare: number(row[8]), Width: number(row[9]),
+			Distinct: number(row[7]), NullShare: number(row[8]), Width: number(row[9]), Indexed: row[11] == "t",
 		}
+		analyzed = analyzed || row[8] != ""
 		if row[5] == "t" {
 			column.Type, column.Note = dialect.Type{Kind: dialect.Text}, castToText
 		} else if row[6] == "t" {
@@ -91,6 +97,7 @@ func (c *conn) Describe(ctx context.Context, schema, name string) (*dialect.Tabl
 		column.Opaque = column.Type.Kind.Textual() && c.pg.ParameterStatus("server_encoding") != "UTF8" || row[10] == "t"
 		t.Columns = append(t.Columns, column)
 	}
+	t.Stale = stale || !analyzed
 	return t, err
 }
 

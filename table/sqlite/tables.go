@@ -47,7 +47,9 @@ func (c *conn) Describe(ctx context.Context, schema, name string) (*dialect.Tabl
 
 	// A key that has no index is the row's own number.
 	rows, err := c.session.QueryContext(ctx, `SELECT name, type, "notnull", pk = 1 AND max(pk) OVER () = 1,
-		NOT EXISTS (SELECT 1 FROM pragma_index_list(?1) WHERE origin = 'pk') FROM pragma_table_xinfo(?1) WHERE hidden <> 1 ORDER BY cid`, t.Name)
+		NOT EXISTS (SELECT 1 FROM pragma_index_list(?1) WHERE origin = 'pk'),
+		cid IN (SELECT i.cid FROM pragma_index_list(?1) l, pragma_index_info(l.name) i WHERE NOT l.partial AND i.seqno = 0)
+		FROM pragma_table_xinfo(?1) WHERE hidden <> 1 ORDER BY cid`, t.Name)
 	if err != nil {
 		return nil, fault(err)
 	}
@@ -55,7 +57,7 @@ func (c *conn) Describe(ctx context.Context, schema, name string) (*dialect.Tabl
 	for rows.Next() {
 		var column dialect.Column
 		var key, unindexed bool
-		if err := rows.Scan(&column.Name, &column.Native, &column.NotNull, &key, &unindexed); err != nil {
+		if err := rows.Scan(&column.Name, &column.Native, &column.NotNull, &key, &unindexed, &column.Indexed); err != nil {
 			return nil, err
 		}
 		column.Type, column.Note = typeOf(column.Native)
@@ -66,6 +68,8 @@ func (c *conn) Describe(ctx context.Context, schema, name string) (*dialect.Tabl
 		if key {
 			column.Distinct = t.Rows
 		}
+		// No index serves a column that is read through a function.
+		column.Indexed = (column.Indexed || rowID) && readers[column.Type.Kind] == "" && column.Note != anyValue && column.Type.Kind != dialect.Char
 		column.NotNull = isTable && column.NotNull || rowID
 		// UTF-16 has another order and other lengths, and a stored decimal is not a sum's text.
 		// SQLite would move a test of bytes below a view's case-blind DISTINCT.

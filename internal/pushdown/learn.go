@@ -1,0 +1,157 @@
+package pushdown
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"strings"
+	"sync"
+
+	"github.com/gamelan-dataflow/gamelan/internal/batch"
+	"github.com/gamelan-dataflow/gamelan/internal/database"
+	"github.com/gamelan-dataflow/gamelan/internal/dbcost"
+	"github.com/gamelan-dataflow/gamelan/internal/graph"
+	"github.com/gamelan-dataflow/gamelan/internal/history"
+	"github.com/gamelan-dataflow/gamelan/internal/rel"
+)
+
+// The rates that the history keeps of a database.
+const (
+	rateWork    = "time for work, against the usual"
+	rateFetch   = "time for fetching, against the usual"
+	rateLatency = "latency in seconds"
+	rateByte    = "seconds a byte"
+)
+
+// rates is a database's speeds, and what has been measured of it.
+type rates struct {
+	dbcost.Speeds
+	work, fetch float64 // times what the speeds say
+	link        database.Link
+	timed       bool // the link has been
+
+	db      *database.DB
+	name    string
+	history *history.History
+}
+
+func (v *survey) ratesOf(db *database.DB) *rates {
+	if r := v.rates[db.ID]; r != nil {
+		return r
+	}
+	r := &rates{Speeds: dbcost.Usual, db: db, name: v.run.Secrets.Blank(db.Name) + ": ", history: v.run.Driver.History()}
+	if pricer, ok := db.Dialect.(dbcost.Pricer); ok {
+		r.Speeds = pricer.Speeds()
+	}
+	r.Statement = cmp.Or(db.Dialect.Traits().StartSeconds, r.Statement)
+	// A host that is slow at one thing is likely slow at the other.
+	const shared = 0.75
+	work, fetch := r.history.Rate(r.name+rateWork, 0), r.history.Rate(r.name+rateFetch, 0)
+	r.work, r.fetch = cmp.Or(work, math.Pow(fetch, shared), 1), cmp.Or(fetch, math.Pow(work, shared), 1)
+	r.link = database.Link{Latency: r.history.Rate(r.name+rateLatency, 0), Byte: r.history.Rate(r.name+rateByte, 0)}
+	r.timed, v.rates[db.ID] = r.link.Byte > 0, r
+	return r
+}
+
+// ownByte is what timing a link finds for a byte where there is no link to speak of.
+const ownByte = 5e-9
+
+// timeLink reports whether it has found anything out.
+func (r *rates) timeLink(ctx context.Context) bool {
+	link, ok := r.db.TimeLink(ctx)
+	if ok {
+		link.Byte = max(link.Byte-ownByte, ownByte/100)
+		r.link, r.timed = link, true
+		r.history.ObserveRate(r.name+rateLatency, link.Latency)
+		r.history.ObserveRate(r.name+rateByte, link.Byte)
+	}
+	return ok
+}
+
+// learn puts a statement's time down to whatever should have taken most of it.
+func (r *rates) learn(p price, rows, seconds float64) {
+	const (
+		least = 0.02 // seconds, below which all is noise
+		most  = 4.0  // times the usual, beyond which the cause is not the host
+	)
+	by := (rows + 1) / (p.rows + 1)
+	work, fetch, wire := trust*p.work, p.fetch*by, p.wire*by
+	if seconds -= r.Statement + r.link.Latency; seconds < least {
+		return
+	}
+	pace := (seconds - wire*r.link.Byte) / (work + fetch)
+	switch slowLink := wire*r.link.Byte > work+fetch || pace > most && fetch > work; {
+	case slowLink && !r.Embedded:
+		r.history.ObserveRate(r.name+rateByte, max((seconds-work*r.work-fetch*r.fetch)/wire, ownByte/100))
+	case fetch > work:
+		r.history.ObserveRate(r.name+rateFetch, min(max(pace, 1/most), most))
+	case by > 1/most && by < most: // Otherwise the work was not what was priced.
+		r.history.ObserveRate(r.name+rateWork, min(max(pace, 1/most), most))
+	}
+}
+
+// witness has the history told what a plan's operators and statements come to.
+type witness struct{ *survey }
+
+// witness returns nil except on the driver.
+func (v *survey) witness() *witness {
+	if v.run.Driver == nil {
+		return nil
+	} else if v.sizes == nil { // An earlier driver made the choices.
+		v.estimate()
+	}
+	return &witness{v}
+}
+
+// label names an operator in the history, by nothing that holds a value.
+func label(n rel.Node) string {
+	return strings.ToLower(strings.TrimPrefix(fmt.Sprintf("%T", n), "*rel.")) + " at " + n.Where()
+}
+
+// ofStatement returns what is to be called with the measurement of a statement.
+func (w *witness) ofStatement(n rel.Node, partitions int) func(database.Measurement) {
+	at, past := w.pass.spots[n], w.run.Driver.History()
+	r, counted, whole := w.ratesOf(at.part.db), at.counted(), !at.part.loose
+	prices, keys := map[bool]price{false: w.statement(at, false)}, map[bool]history.Key{false: at.statementKey(false)}
+	if at.keys != nil {
+		prices[true], keys[true] = w.statement(at, true), at.statementKey(true)
+	}
+	rowsKey, name, input, lanes := counted.key, label(counted.node), at.input, float64(min(partitions, w.run.Driver.Slots()))
+	return func(m database.Measurement) {
+		if m.Ranged {
+			m.Seconds /= lanes
+		}
+		past.Observe(keys[m.Filtered], "statement to the "+name, history.Figures{Input: input, Rows: m.Rows, Bytes: m.Bytes, Wait: m.Seconds})
+		if whole && !m.Filtered {
+			past.Observe(rowsKey, name, history.Figures{Input: input, Rows: m.Rows})
+		}
+		r.learn(prices[m.Filtered], m.Rows, m.Seconds)
+	}
+}
+
+// watch counts the rows of an operator of the engine's, if the driver's own tasks
+// compute them all.
+func (w *witness) watch(n rel.Node, node *graph.Node[batch.Batch]) {
+	at, compute := w.pass.spots[n], node.Compute
+	if rel.KeepsCount(n) || len(at.inputs) == 0 || compute == nil {
+		return
+	}
+	var mu sync.Mutex
+	past, key, name, counted := w.run.Driver.History(), at.key, label(n), map[int]bool{}
+	figures := history.Figures{Input: at.input}
+	node.Compute = func(t *graph.Task, partition int, emit func(batch.Batch)) {
+		rows := 0
+		compute(t, partition, func(b batch.Batch) {
+			rows += b.Len
+			emit(b)
+		})
+		mu.Lock()
+		defer mu.Unlock()
+		if !counted[partition] {
+			if counted[partition], figures.Rows = true, figures.Rows+float64(rows); len(counted) == node.Partitions {
+				past.Observe(key, name, figures)
+			}
+		}
+	}
+}

@@ -1,0 +1,182 @@
+package pushdown
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/gamelan-dataflow/gamelan/internal/database"
+	"github.com/gamelan-dataflow/gamelan/internal/rel"
+	"github.com/gamelan-dataflow/gamelan/table/dialect"
+)
+
+// sample is some rows of a table, as a spot that filters and projects it has them.
+// Each starts with whether it passes the filters, and goes on with the columns.
+type sample struct {
+	top, scan *spot
+	columns   []rel.Column
+	joined    rel.ColumnSet
+
+	rows      float64 // of the table
+	scattered bool    // they are from all over it, and not just its first
+}
+
+// samples asks for rows of the tables whose statistics are stale, or have no EXPLAIN
+// to speak for them, if they are filtered or their keys are not known to be unique.
+func (v *survey) samples(ctx context.Context, db *database.DB) (inquiries []inquiry) {
+	joined, grouped := v.keyColumns()
+	leaf := func(at *spot) bool { return at != nil && at.in(db) && at.table() != nil && at.part.simple() }
+	for _, at := range v.spots {
+		if !leaf(at) || leaf(at.above) || at.part.explained() {
+			continue
+		}
+		// A view may have to be computed in full for its first row.
+		table := at.part.tables[0]
+		s := &sample{top: at, scan: at.table(), joined: joined, rows: table.Table.Rows}
+		for _, c := range at.part.columns {
+			column := at.part.values[c.ID].column
+			unique := column != nil && !table.Table.Stale && column.Distinct >= s.rows
+			if (joined[c.ID] || grouped[c.ID]) && !unique {
+				s.columns = append(s.columns, c)
+			}
+		}
+		if s.rows == 0 || len(s.columns) == 0 && len(at.part.where) == 0 {
+			continue
+		}
+		question, err := v.question(ctx, s)
+		if err != nil {
+			return inquiries
+		}
+		inquiries = append(inquiries, inquiry{question, func() { s.take(question.Rows) }})
+	}
+	return inquiries
+}
+
+// keyColumns returns the columns from which the keys of joins and of groups are made.
+func (v *survey) keyColumns() (joined, grouped rel.ColumnSet) {
+	joined, grouped = rel.ColumnSet{}, rel.ColumnSet{}
+	for _, at := range slices.Backward(v.spots) {
+		switch n := at.node.(type) {
+		case *rel.Join:
+			joined.Add(rel.Reads(keysOf(n)...)...)
+		case *rel.Aggregate:
+			grouped.Add(n.Keys...)
+		case *rel.Project:
+			for _, set := range []rel.ColumnSet{joined, grouped} {
+				for i, c := range n.Output {
+					if set[c.ID] {
+						set.Add(rel.Reads(n.Exprs[i])...)
+					}
+				}
+			}
+		}
+	}
+	return joined, grouped
+}
+
+// question picks the rows. Twice the root of a table's rows have twice as many pairs
+// as it has rows, and so show a key that each value of has more than a row or two.
+func (v *survey) question(ctx context.Context, s *sample) (*database.Question, error) {
+	const least, most = 500, 2000
+	q, n := s.top.part.query, int(min(max(2*math.Sqrt(s.rows), least), most))
+	table, passes := q.tables[0], "1"
+	if len(q.where) > 0 {
+		passes = "CASE WHEN " + strings.Join(q.where, " AND ") + " THEN 1 ELSE 0 END"
+	}
+	q.where = nil
+	if s.rows > most {
+		picked, err := q.db.Sample(ctx, table.Table, table.alias, n)
+		if err != nil {
+			return nil, err
+		}
+		if s.rows, s.scattered = cmp.Or(picked.Rows, s.rows), picked.Where != ""; s.scattered {
+			q.restrict(picked.Where)
+		}
+	}
+	if q.limit = q.db.Dialect.Limit(0, most); s.scattered {
+		q.limit = q.db.Dialect.Limit(0, 10*most)
+	}
+	values, types := []value{{Expr: dialect.Expr{SQL: passes}}}, []rel.Type{rel.Int64.Type()}
+	for _, c := range s.columns {
+		values, types = append(values, q.values[c.ID]), append(types, c.Type)
+	}
+	spelled := v.pass.spelled(q, values)
+	return &database.Question{SQL: spelled.SQL, Args: spelled.Args, Types: types}, nil
+}
+
+func (s *sample) take(rows [][]rel.Value) {
+	const enough = 30 // rows to go by
+	if len(rows) == 0 {
+		return
+	}
+	basis := bySample
+	if s.top.part.tables[0].Table.Stale {
+		basis += ", for want of fresh statistics"
+	}
+	whole := !s.scattered && s.rows <= float64(len(rows))*1.1
+	if s.rows = max(s.rows, float64(len(rows))); whole {
+		s.rows = float64(len(rows))
+	}
+	s.scan.found = &finding{rows: s.rows, basis: basis}
+
+	passing := slices.DeleteFunc(slices.Clone(rows), func(row []rel.Value) bool { return row[0].Int == 0 })
+	share, tested := max(float64(len(passing)), 0.5)/float64(len(rows)), rel.ColumnSet{}
+	if filter := s.top.counted(); filter != s.scan && (s.scattered || whole || len(passing) > 0 && len(passing) < len(rows)) {
+		// A table's first rows say nothing of a condition that all or none of them meet.
+		filter.found = &finding{rows: s.rows * share, atMost: len(passing) == 0, basis: basis}
+		tested.Add(rel.Reads(rel.Exprs(filter.node)...)...)
+	}
+
+	s.top.found = cmp.Or(s.top.found, &finding{basis: basis})
+	s.top.found.distinct = map[rel.ColumnID]float64{}
+	for i, c := range s.columns {
+		of, all := rows, s.rows
+		if tested[c.ID] && len(passing) >= enough {
+			of, all = passing, s.rows*share
+		} else if tested[c.ID] {
+			continue
+		}
+		if s.joined[c.ID] {
+			s.top.found.distinct[c.ID] = matching(of, i+1, all, s.scattered || whole)
+		} else {
+			s.top.found.distinct[c.ID] = groups(of, i+1, all)
+		}
+	}
+}
+
+// matching returns the number of equally common values that would match each other
+// as often as a column's do, so that a few very common ones count for what they cost.
+// Neighbours in a table are often alike, so its first rows are compared by halves.
+func matching(rows [][]rel.Value, column int, all float64, fair bool) float64 {
+	seen, half := map[rel.Value]float64{}, len(rows)/2
+	var equal, pairs, before float64
+	for i, row := range rows {
+		if row[column].Null {
+			continue
+		}
+		if fair || i >= half {
+			equal, pairs = equal+seen[row[column]], pairs+before
+		}
+		if fair || i < half {
+			seen[row[column]]++
+			before++
+		}
+	}
+	return all / (1 + (all-1)*equal/max(pairs, 1))
+}
+
+// groups estimates how many values a column has, from how many were seen only once.
+func groups(rows [][]rel.Value, column int, all float64) float64 {
+	seen, once, n := map[rel.Value]int{}, 0.0, float64(len(rows))
+	for _, row := range rows {
+		seen[row[column]]++
+	}
+	for _, times := range seen {
+		if times == 1 {
+			once++
+		}
+	}
+	return n * float64(len(seen)) / (n - once + once*n/all)
+}

@@ -1,0 +1,57 @@
+package mysql
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/gamelan-dataflow/gamelan/internal/dbcost"
+	"github.com/gamelan-dataflow/gamelan/table/dialect"
+)
+
+// Speeds is MariaDB's, which gives a statement one core and groups in temporary tables.
+func (mysql) Speeds() dbcost.Speeds {
+	return dbcost.Speeds{
+		Statement: 500e-6, Scan: 150e-9, Term: 40e-9, Build: 200e-9, Probe: 150e-9, Seek: 1000e-9, Pair: 100e-9,
+		Group: 200e-9, NewGroup: 1500e-9, Fold: 60e-9, Compare: 25e-9,
+		Row: 150e-9, Value: 70e-9, Byte: 2e-9, Key: 3e-6, Cores: 1,
+	}
+}
+
+func (mysql) Padding(bytes int) string {
+	return fmt.Sprintf("SELECT REPEAT(REPEAT('x', %d), %d)", min(bytes, 1024), max(bytes/1024, 1))
+}
+
+const primaryKey = `SELECT MIN(column_name) FROM information_schema.statistics
+WHERE table_schema = ? AND table_name = ? AND index_name = 'PRIMARY' HAVING COUNT(*) = 1`
+
+// Sample picks values of a primary key that is an integer. Without one it draws
+// lots for every row of a small table, and gives up on a large one.
+func (c *conn) Sample(ctx context.Context, t *dialect.Table, alias string, n int) (sample dbcost.Sample, err error) {
+	const small = 30_000
+	if t.Rows <= small {
+		sample.Where = fmt.Sprintf("(RAND(1) < %g)", float64(n)/t.Rows)
+	}
+	var name string
+	if err := c.session.QueryRowContext(ctx, primaryKey, t.Schema, t.Name).Scan(&name); errors.Is(err, sql.ErrNoRows) {
+		return sample, nil
+	} else if err != nil {
+		return sample, c.fault(ctx, err)
+	}
+	if !slices.ContainsFunc(t.Columns, func(c dialect.Column) bool { return c.Name == name && c.Type.Kind.Integer() }) {
+		return sample, nil
+	}
+	var low, high sql.NullInt64
+	quote := mysql{}.Quote
+	ends := fmt.Sprintf("SELECT MIN(%s), MAX(%[1]s) FROM %s.%s", quote(name), quote(t.Schema), quote(t.Name))
+	if err := c.session.QueryRowContext(ctx, ends).Scan(&low, &high); err != nil {
+		return sample, c.fault(ctx, err)
+	}
+	if keys := dbcost.Scatter(low.Int64, high.Int64, t.Rows, n, func(i int64) string { return strconv.FormatInt(i, 10) }); keys != "" {
+		sample.Where = "(" + alias + "." + quote(name) + " IN (" + keys + "))"
+	}
+	return sample, nil
+}
