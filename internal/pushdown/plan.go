@@ -29,9 +29,6 @@ type choice struct {
 	Forecast database.Forecast
 }
 
-// chooser makes the choices for a survey's spots. Tests put chance in its place.
-var chooser = (*survey).choose
-
 // Split gives databases their parts of an optimized plan. No statement is sent
 // until a task wants rows, though the driver may ask for estimates.
 func Split(c *rdd.Context, root rel.Node) (*Plan, error) {
@@ -42,7 +39,7 @@ func Split(c *rdd.Context, root rel.Node) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		choices, err := rdd.Once(c, func(ctx context.Context) ([]choice, error) { return chooser(found, ctx), nil })
+		choices, err := rdd.Once(c, func(ctx context.Context) ([]choice, error) { return found.choose(ctx), nil })
 		if err != nil {
 			return nil, err
 		} else if len(choices) != len(nodes) {
