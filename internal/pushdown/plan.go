@@ -113,7 +113,7 @@ func (p *Plan) Lowered(n rel.Node, node *graph.Node[batch.Batch]) {
 		}
 	}
 	if forecast.Basis != "" && !node.Hinted {
-		node.Rows, node.Basis = int64(min(forecast.Rows, 1<<60)), forecast.Basis
+		node.Operator.Rows, node.Basis = int64(min(forecast.Rows, 1<<60)), forecast.Basis
 	}
 }
 

@@ -97,8 +97,8 @@ func (l *lowering) annotate(n rel.Node, f flow) {
 	if rel.InEngine(at.Pin) && f.PinAll == "" {
 		f.PinAll = at.Pin
 	}
-	if f.Rows == 0 {
-		f.Rows, f.Basis = int64(min(l.sizes.Size(n).Rows, 1<<60)), "its inputs' statistics"
+	if f.Operator.Rows == 0 {
+		f.Operator.Rows, f.Basis = int64(min(l.sizes.Size(n).Rows, 1<<60)), "its inputs' statistics"
 		if scan, ok := n.(*rel.Scan); ok {
 			f.Basis = scan.Source.Stats().From
 		}
