@@ -18,17 +18,18 @@ type Speeds struct {
 	Statement float64 // to start one
 
 	// For each row:
-	Scan     float64 // to read it from a table
-	Check    float64 // to test its types first, see [Checker]
-	Term     float64 // to compute one operator or function
-	Build    float64 // to index it for a join
-	Probe    float64 // to look it up there
-	Seek     float64 // to look it up in a table's own index
-	Pair     float64 // to give it as a join's result
-	Group    float64 // to find its group
-	NewGroup float64 // to start a group with it
-	Fold     float64 // to add it to one aggregate
-	Compare  float64 // to compare it with another in a sort
+	Scan       float64 // to read it from a table
+	Check      float64 // to test its types first, see [Checker]
+	Term       float64 // to compute one operator or function
+	Arithmetic float64 // more than that, if it is arithmetic whose overflow must be checked for
+	Build      float64 // to index it for a join
+	Probe      float64 // to look it up there
+	Seek       float64 // to look it up in a table's own index
+	Pair       float64 // to give it as a join's result
+	Group      float64 // to find its group
+	NewGroup   float64 // to start a group with it
+	Fold       float64 // to add it to one aggregate
+	Compare    float64 // to compare it with another in a sort
 
 	// To bring a result into the engine, for each row, value and byte:
 	Row, Value, Byte float64
@@ -42,9 +43,9 @@ type Speeds struct {
 
 // Usual is the speeds of a dialect that is no [Pricer]. They are PostgreSQL's, on one core.
 var Usual = Speeds{
-	Statement: 500e-6, Scan: 50e-9, Term: 20e-9, Build: 200e-9, Probe: 80e-9, Seek: 1500e-9, Pair: 50e-9,
-	Group: 80e-9, NewGroup: 500e-9, Fold: 25e-9, Compare: 25e-9,
-	Row: 200e-9, Value: 60e-9, Byte: 2e-9, Key: 1e-6, Cores: 1,
+	Statement: 500e-6, Scan: 100e-9, Term: 15e-9, Build: 300e-9, Probe: 170e-9, Seek: 1500e-9, Pair: 50e-9,
+	Group: 100e-9, NewGroup: 400e-9, Fold: 25e-9, Compare: 20e-9,
+	Row: 130e-9, Value: 90e-9, Byte: 2e-9, Key: 1e-6, Cores: 1,
 }
 
 // Pricer is a dialect that knows its speeds.

@@ -230,7 +230,7 @@ func TestPinsAndHints(t *testing.T) {
 	id := table.Col("id")
 	// The inner pin stands, and the order passes through both.
 	build(func(orders table.Table) table.Table {
-		return orders.Filter(id.Lt(50)).Pin("sql").Filter(id.Gt(40)).OrderBy(id.Desc()).Pin("local").Select(id).Limit(2)
+		return orders.Filter(id.Lt(50)).Pin("sql").Filter(id.Gt(40)).Sort(id.Desc()).Pin("local").Select(id).Limit(2)
 	}).wantRows(t, "49", "48").wantFetched(t, 50)
 	o := build(func(orders table.Table) table.Table { return orders.Filter(id.Lt(3)).ExpectRows(777).Select(id) }).wantFetched(t, 3)
 	if s := o.report.Statements[0]; s.EstimatedRows != 777 || s.Basis != "a hint" {

@@ -42,14 +42,14 @@ func TestKeysGoToTheDatabase(t *testing.T) {
 			{"select n, id from f join d.big b on f.k = b.k where n = 3", "", 0},
 			{"select id from d.big where k in (select k from f) order by 1", "-3 -2 5", 3},
 			{"select n from f where k in (select k from d.big) order by 1", "1 2 5", 3},
-			{"select n from f where not exists (select from d.big b where b.k = f.k) order by 1", "3 4", 3},
+			{"select n from f where not exists (select 1 from d.big b where b.k = f.k) order by 1", "3 4", 3},
 			{"select n, (select id from d.big b where b.s = f.s) from f order by 1", "1,5 2,6 3, 4, 5,-3", 3},
 			{"select n, c from f join (select k, count(*) c from d.big group by k) g using (k) order by 1", "1,2 2,2 5,1", 2},
 
 			// Rows without a match count in these.
 			{"select count(*), count(n) from d.big b left join f on f.s = b.s", "30003,3", all},
 			{"select count(*) from d.big b full join f on f.s = b.s", "30005", all},
-			{"select count(*) from d.big b where not exists (select from f where f.k = b.k)", "30000", all},
+			{"select count(*) from d.big b where not exists (select 1 from f where f.k = b.k)", "30000", all},
 			{"select n from f where k not in (select k from d.big)", "", all},
 			{"select n, k in (select k from d.big) from f order by 1", "1,t 2,t 3, 4, 5,t", all},
 		} {

@@ -13,13 +13,16 @@ import (
 // engineSpeeds is the engine's, on one slot. A Statement is one operator, and a
 // Value and a Byte are those of a file.
 var engineSpeeds = dbcost.Speeds{
-	Statement: 100e-6, Term: 4e-9, Build: 50e-9, Probe: 30e-9, Pair: 12e-9, Group: 25e-9, NewGroup: 150e-9, Fold: 5e-9, Compare: 10e-9,
+	Statement: 100e-6, Term: 6e-9, Build: 60e-9, Probe: 35e-9, Pair: 15e-9, Group: 45e-9, NewGroup: 100e-9, Fold: 5e-9, Compare: 11e-9,
 	Value: 15e-9, Byte: 2e-9,
 }
 
 // trust discounts a database's work. Where the prices are close it is the safer
 // choice: it may have a plan that the model lacks, and brings back fewer rows.
 const trust = 0.8
+
+// worthKeeping is the least seconds for which an operator is kept from a database.
+const worthKeeping = 0.003
 
 // price is what a statement should come to.
 type price struct {
@@ -57,7 +60,7 @@ func (v *survey) statement(at *spot, keyed bool) price {
 	checked, sending := at.checked, 0.0
 	if keyed {
 		count := at.keys.count(v.sizes)
-		p.work, p.rows = p.work+p.rows*r.Probe, max(p.rows*at.keys.share(v.sizes), 1)
+		p.work, p.rows = p.work+p.rows*min(r.Probe, 6*r.Term), max(p.rows*at.keys.share(v.sizes), 1)
 		if slices.ContainsFunc(at.keys.keys, func(key rel.JoinKey) bool { return at.indexed(key.Left) }) {
 			p.work = min(p.work, (count+p.rows/2)*r.Seek)
 		}
@@ -158,7 +161,7 @@ func (v *survey) own(at *spot, speeds dbcost.Speeds) float64 {
 		return 0
 	}
 	in, last := at.inputs[0].rows, at.inputs[len(at.inputs)-1].rows
-	computing := in * terms(rel.Exprs(at.node)...) * speeds.Term
+	computing := in * terms(speeds, rel.Exprs(at.node)...)
 	switch n := at.node.(type) {
 	case *rel.Join:
 		keys, rest := joinKeysOf(n)
@@ -171,7 +174,7 @@ func (v *survey) own(at *spot, speeds dbcost.Speeds) float64 {
 		if rest == nil {
 			pairs = 0
 		}
-		return min(in, last)*speeds.Build + max(in, last)*speeds.Probe + max(pairs, at.rows)*speeds.Pair + pairs*terms(rest)*speeds.Term
+		return min(in, last)*speeds.Build + max(in, last)*speeds.Probe + max(pairs, at.rows)*speeds.Pair + pairs*terms(speeds, rest)
 	case *rel.Aggregate:
 		each := float64(len(n.Aggs)) * speeds.Fold
 		if len(n.Keys) > 0 {
@@ -199,17 +202,19 @@ func (v *survey) own(at *spot, speeds dbcost.Speeds) float64 {
 	return computing
 }
 
-// terms counts the operators and functions in some expressions.
-func terms(exprs ...rel.Expr) (count float64) {
+// terms returns the seconds that some expressions take for a row.
+func terms(speeds dbcost.Speeds, exprs ...rel.Expr) (seconds float64) {
 	for _, e := range exprs {
 		rel.WalkExpr(e, func(e rel.Expr) bool {
-			if _, ok := e.(*rel.Call); ok {
-				count++
+			if call, ok := e.(*rel.Call); ok {
+				if seconds += speeds.Term; slices.Contains([]rel.Func{rel.Add, rel.Subtract, rel.Multiply, rel.Divide, rel.Modulo}, call.Func) {
+					seconds += speeds.Arithmetic
+				}
 			}
 			return true
 		})
 	}
-	return count
+	return seconds
 }
 
 // inEngine prices an operator on the driver's slots, as many as its inputs can fill.
@@ -228,5 +233,9 @@ func (v *survey) inEngine(at *spot) float64 {
 	if len(v.dbs) > 0 {
 		pace = v.ratesOf(v.dbs[0]).fetch
 	}
-	return engineSpeeds.Statement + pace*work/min(float64(v.run.Driver.Slots()), 1+read/perTask)
+	start := engineSpeeds.Statement
+	if at.part != nil {
+		start = worthKeeping
+	}
+	return start + pace*work/min(float64(v.run.Driver.Slots()), 1+read/perTask)
 }

@@ -25,12 +25,14 @@ const sortLength = 1 << 16
 // settings undo whatever the server's would change in an answer. MariaDB's cache
 // of subqueries goes by a collation, and it joins by hashing only if it is told to.
 // It would then build a hash table again for each row that a split derived table meets.
+// And it would hash a long list of keys, and read a whole table rather than its index.
 // A test of bytes that is moved into a view splits the view's case-blind groups.
 var settings = fmt.Sprintf(`SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION,NO_AUTO_VALUE_ON_ZERO',
 	sql_select_limit = 18446744073709551615, sql_auto_is_null = 0, sql_safe_updates = 0, autocommit = 1, completion_type = 0,
 	max_sort_length = %d, sort_buffer_size = GREATEST(@@sort_buffer_size, 16777216)
 	/*!80022 , optimizer_switch = 'derived_condition_pushdown=off' */
-	/*M! , optimizer_switch = 'condition_pushdown_for_derived=off,subquery_cache=off,split_materialized=off', join_cache_level = 4 */`, sortLength+16)
+	/*M! , optimizer_switch = 'condition_pushdown_for_derived=off,subquery_cache=off,split_materialized=off', join_cache_level = 4 */
+	/*M!100318 , in_predicate_conversion_threshold = 0 */`, sortLength+16)
 
 type conn struct {
 	pool    *sql.DB // for a second connection, which can stop the first

@@ -15,9 +15,9 @@ import (
 // Speeds is MariaDB's, which gives a statement one core and groups in temporary tables.
 func (mysql) Speeds() dbcost.Speeds {
 	return dbcost.Speeds{
-		Statement: 500e-6, Scan: 150e-9, Term: 40e-9, Build: 200e-9, Probe: 150e-9, Seek: 1000e-9, Pair: 100e-9,
-		Group: 200e-9, NewGroup: 1500e-9, Fold: 60e-9, Compare: 25e-9,
-		Row: 150e-9, Value: 70e-9, Byte: 2e-9, Key: 3e-6, Cores: 1,
+		Statement: 500e-6, Scan: 110e-9, Term: 25e-9, Arithmetic: 450e-9, Build: 300e-9, Probe: 900e-9, Seek: 1000e-9, Pair: 80e-9,
+		Group: 200e-9, NewGroup: 500e-9, Fold: 50e-9, Compare: 27e-9,
+		Row: 60e-9, Value: 170e-9, Byte: 2e-9, Key: 3e-6, Cores: 1,
 	}
 }
 

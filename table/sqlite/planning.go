@@ -16,9 +16,9 @@ import (
 // through B-trees.
 func (sqlite) Speeds() dbcost.Speeds {
 	return dbcost.Speeds{
-		Statement: 100e-6, Scan: 100e-9, Check: 200e-9, Term: 80e-9, Build: 1500e-9, Probe: 600e-9, Seek: 1000e-9, Pair: 200e-9,
-		Group: 1000e-9, NewGroup: 200e-9, Fold: 200e-9, Compare: 80e-9,
-		Row: 300e-9, Value: 150e-9, Byte: 2e-9, Key: 1.5e-6, Cores: 1, Embedded: true,
+		Statement: 100e-6, Scan: 100e-9, Check: 250e-9, Term: 40e-9, Arithmetic: 200e-9, Build: 900e-9, Probe: 400e-9, Seek: 450e-9, Pair: 80e-9,
+		Group: 600e-9, NewGroup: 100e-9, Fold: 100e-9, Compare: 35e-9,
+		Row: 100e-9, Value: 250e-9, Byte: 2e-9, Key: 1.5e-6, Cores: 1, Embedded: true,
 	}
 }
 
