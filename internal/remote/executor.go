@@ -74,6 +74,7 @@ func workerPipe(variable string) (*transport.Pipe, error) {
 	os.Unsetenv(variable)
 	worker := release.Release{Version: cmp.Or(os.Getenv(wire.VersionVariable), release.Unknown)}
 	worker.Protocol, _ = strconv.Atoi(protocol) // No release has protocol 0.
+	os.Unsetenv(wire.VersionVariable)
 	if err := release.Check(release.This(), worker); err != nil {
 		return nil, err
 	}

@@ -78,7 +78,7 @@ func (t *Timeline) forgetStages() {
 		return
 	}
 	for _, id := range slices.Sorted(maps.Keys(t.stages))[:len(t.stages)-maxStages] {
-		if s := t.stages[id]; s.TasksRunning == 0 && (!s.active || t.steps == 0) {
+		if s := t.stages[id]; s.TasksRunning == 0 && (!s.active || s.State == view.Succeeded || t.steps == 0) {
 			s.partitions = nil
 			delete(t.stages, id)
 		}
