@@ -54,12 +54,13 @@ func TestEachRoleIsRefusedAllButItsOwnMethods(t *testing.T) {
 	secrets := must(trust.Read(filepath.Join(filepath.Dir(file), "master.json")))
 
 	const ofAJob = "Master/Identify Master/Status Master/Unshared Master/RunStep Master/CloseJob Master/HoldJob " +
-		"Jobs/Record Switchboard/Listen Tunnel/Answer Shuffle/Fetch Shuffle/Import Blobs/Has Blobs/Put Blobs/Get "
+		"Jobs/Record Jobs/Share Jobs/TellStream Shuffle/Export " +
+		"Switchboard/Listen Tunnel/Answer Shuffle/Fetch Shuffle/Import Blobs/Has Blobs/Put Blobs/Get "
 	for role, allowed := range map[trust.Role]string{
-		trust.Master:   "Master/Identify Blobs/Has Blobs/Put Blobs/Get",
+		trust.Master:   "Master/Identify Blobs/Has Blobs/Put Blobs/Get Jobs/Look",
 		trust.Admin:    "Master/Identify Admin/AddMaster Admin/RemoveMaster Admin/Drain",
 		trust.Worker:   "Master/Identify Master/Serve Blobs/Get Jobs/Tell Switchboard/Ring",
-		trust.Client:   ofAJob + "Master/OpenJob Jobs/List Jobs/Cancel Jobs/Log",
+		trust.Client:   ofAJob + "Master/OpenJob Jobs/List Jobs/Cancel Jobs/Log Jobs/Look Jobs/Page",
 		trust.Driver:   ofAJob + "Jobs/Recall Jobs/TakeOver",
 		trust.Executor: "Shuffle/Fetch Tunnel/Dial",
 	} {
