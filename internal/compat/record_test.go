@@ -93,15 +93,10 @@ func TestOfferedFlags(t *testing.T) {
 	checkRecord(t, "flags", entries)
 }
 
-// servers are the packages whose HTTP routes users call.
-var servers = []string{"ui", "monitor"}
-
-var routePattern = regexp.MustCompile(`^(GET|POST|PUT|PATCH|DELETE) /`)
-
-func TestOfferedRoutes(t *testing.T) {
-	var entries []string
-	for _, server := range servers {
-		files, _ := filepath.Glob(filepath.Join("..", server, "*.go"))
+// source returns the syntax of some packages below internal.
+func source(t *testing.T, dirs ...string) (nodes []ast.Node) {
+	for _, dir := range dirs {
+		files, _ := filepath.Glob(filepath.Join("..", dir, "*.go"))
 		for _, name := range files {
 			if strings.HasSuffix(name, "_test.go") {
 				continue
@@ -110,15 +105,42 @@ func TestOfferedRoutes(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			for n := range ast.Preorder(file) {
-				if literal, ok := n.(*ast.BasicLit); ok {
-					// The page's own files are nobody else's business.
-					if text, _ := strconv.Unquote(literal.Value); routePattern.MatchString(text) && !strings.Contains(text, " /page/") {
-						entries = append(entries, text)
-					}
-				}
-			}
+			nodes = slices.AppendSeq(nodes, ast.Preorder(file))
+		}
+	}
+	return nodes
+}
+
+func textOf(n ast.Node) (text string) {
+	if literal, ok := n.(*ast.BasicLit); ok {
+		text, _ = strconv.Unquote(literal.Value)
+	}
+	return text
+}
+
+var routePattern = regexp.MustCompile(`^(GET|POST|PUT|PATCH|DELETE) /`)
+
+func TestOfferedRoutes(t *testing.T) {
+	var entries []string
+	for _, n := range source(t, "ui", "monitor") {
+		// The page's own files are nobody else's business.
+		if text := textOf(n); routePattern.MatchString(text) && !strings.Contains(text, " /page/") {
+			entries = append(entries, text)
 		}
 	}
 	checkRecord(t, "routes", entries)
+}
+
+func TestOfferedMetrics(t *testing.T) {
+	var entries []string
+	for _, n := range source(t, "monitor") {
+		call, ok := n.(*ast.CallExpr)
+		if !ok || len(call.Args) < 3 || textOf(call.Args[0]) == "" {
+			continue
+		}
+		if method, ok := call.Fun.(*ast.SelectorExpr); ok && slices.Contains([]string{"gauge", "counter", "moment", "flag"}, method.Sel.Name) {
+			entries = append(entries, "gamelan_"+textOf(call.Args[0]))
+		}
+	}
+	checkRecord(t, "metrics", entries)
 }

@@ -16,9 +16,11 @@ import (
 
 	"github.com/gamelan-dataflow/gamelan/internal/clustertest"
 	"github.com/gamelan-dataflow/gamelan/internal/codec"
+	"github.com/gamelan-dataflow/gamelan/internal/history"
 	"github.com/gamelan-dataflow/gamelan/internal/report"
 	"github.com/gamelan-dataflow/gamelan/internal/storage"
 	"github.com/gamelan-dataflow/gamelan/internal/trust"
+	"github.com/gamelan-dataflow/gamelan/internal/ui"
 	"github.com/gamelan-dataflow/gamelan/lineage"
 	"github.com/gamelan-dataflow/gamelan/shuffle"
 )
@@ -61,9 +63,29 @@ func TestMastersStateOpens(t *testing.T) {
 	expect("result three\n", 0, "wait", "queued")
 }
 
-func TestCredentialsOpen(t *testing.T) {
+// whileFresh runs a test on a day when no sample had expired.
+func whileFresh(t *testing.T, test func(t *testing.T)) {
 	synctest.Test(t, func(t *testing.T) {
-		time.Sleep(time.Until(time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC))) // a day on which they were valid
+		time.Sleep(time.Until(time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)))
+		test(t)
+	})
+}
+
+func TestHistoryOpens(t *testing.T) {
+	whileFresh(t, func(t *testing.T) {
+		h := history.Open("testdata/state-1", "sample", func(warning string) { t.Error(warning) })
+		want := history.Figures{Input: 1000, Rows: 20, Bytes: 300, CPU: 0.5, Wait: 0.25}
+		if got, _, _ := h.Lookup(history.KeyOf("operator")); got != want {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+		if got := h.Rate("rate", 0); got != 42 {
+			t.Errorf("the rate is %v, want 42", got)
+		}
+	})
+}
+
+func TestCredentialsOpen(t *testing.T) {
+	whileFresh(t, func(t *testing.T) {
 		for name, role := range map[string]trust.Role{"cluster": trust.Client, "admin": trust.Admin, "worker": trust.Worker, "master": trust.Master} {
 			file, _, err := trust.Load("testdata/credentials-1/"+name+".json", role)
 			if err != nil || !slices.Equal(file.Masters, []string{"127.0.0.1:51651"}) {
@@ -107,6 +129,9 @@ func TestOutputOpens(t *testing.T) {
 }
 
 func TestReportOpens(t *testing.T) {
+	if _, err := ui.Saved("testdata/report-1.json"); err != nil {
+		t.Error(err)
+	}
 	var r report.Report
 	decoder := json.NewDecoder(strings.NewReader(string(read(t, "report-1.json"))))
 	decoder.DisallowUnknownFields()

@@ -21,6 +21,7 @@ const prelude = `set -eE -o pipefail
 trap 'echo "$at: this failed: $BASH_COMMAND" >&2' ERR
 trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT
 make() { command make --dry-run "$@" >/dev/null; }
+sudo() { [[ $1 == make ]] && "$@"; }
 await_cluster() {
 	until [[ -e $1/cluster.json ]]; do kill -0 $!; sleep 0.05; done
 }
