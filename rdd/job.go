@@ -155,7 +155,7 @@ const defaultCollectLimit = 1 << 30
 
 // resolve checks the options, and fills in what they leave out.
 func (o runOptions) resolve() (driver.Config, setup, error) {
-	config := driver.Config{Cluster: o.cluster, ScratchDir: o.scratchDir, Warn: o.warn}
+	config := driver.Config{Cluster: o.cluster, ScratchDir: o.scratchDir, StateDir: o.stateDir, Warn: o.warn}
 	s := setup{
 		Run:       cmp.Or(o.runID, lineage.JobID(strings.ToLower(rand.Text()[:16]))),
 		SplitSize: o.splitSize, CollectLimit: cmp.Or(o.collectLimit, defaultCollectLimit), Overwrite: o.overwrite,
