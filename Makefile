@@ -5,7 +5,7 @@ export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 LINT_VERSION = v2.15.0
 LINT = .tools/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build demo test test-race test-large simulate lint bench bench-plan jepsen jepsen-planted
+.PHONY: build demo test test-race test-large simulate lint bench bench-plan jepsen jepsen-planted test-spark dist first-run record
 
 build:
 	go build -o bin/gamelan ./cmd/gamelan
@@ -27,6 +27,10 @@ test-race:
 # These need about 20 GB of disk, and several minutes.
 test-large:
 	go test -tags large -timeout 60m -count 1 -v -run Large ./e2e
+
+# The whole suite against a real Spark server; `make test` runs a selection.
+test-spark:
+	go test -count 1 -timeout 0 -v ./table/spark -full
 
 # Seeded fault schedules against the scheduler alone, then its benchmarks at scale.
 simulate:
@@ -55,3 +59,15 @@ jepsen:
 
 jepsen-planted:
 	go run ./jepsen planted --parallel $(or $(PARALLEL),4)
+
+# Archives and their checksums, in dist/. TARGETS='linux/amd64' builds only some.
+dist:
+	packaging/dist.sh
+
+# A new user's first steps, outside the checkout: from an archive, and from `go install`.
+first-run:
+	packaging/first-run.sh
+
+# Adds what is newly offered to users to the record in internal/compat.
+record:
+	go test -count 1 -run Offered ./internal/compat -record

@@ -52,6 +52,7 @@ func (d Dataset[T]) node() *graph.Node[T] {
 // made wraps a node that was made with the given options.
 func made[T any](c *Context, n *graph.Node[T], o options) Dataset[T] {
 	n.Refuse(o.check())
+	o.placing.applyTo(n.Operator)
 	return Dataset[T]{c, n}
 }
 

@@ -33,9 +33,10 @@ type options struct {
 	// An operator that honours one of these clears it.
 	descending, replacement bool
 
-	read   readOptions
-	write  writeOptions
-	format formatOptions
+	placing placing
+	read    readOptions
+	write   writeOptions
+	format  formatOptions
 }
 
 // option serves as every kind. The functions that return one narrow its type.

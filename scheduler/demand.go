@@ -110,6 +110,10 @@ func (t *task) startPending() {
 		}
 	}
 	t.enqueue()
+	if st.Foreign {
+		lost := lineage.BlockID{Stage: st.ID, Partition: t.partition, Attempt: t.winner()}
+		t.failStep(lineage.Unreadable, lineage.Failure{Block: lost, Message: "it can only be made on another platform"}, "is missing")
+	}
 }
 
 func (t *task) stopPending() {

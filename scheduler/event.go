@@ -39,6 +39,14 @@ type StepSubmitted struct {
 	Step lineage.Step
 }
 
+// StepNarrowed replaces what the open step wants, as when another platform takes
+// over some of it. Tasks that are still needed go on. It is passed over if the
+// step has ended or failed, or would be refused with these wants.
+type StepNarrowed struct {
+	Job  lineage.JobID
+	Want []lineage.Want
+}
+
 // TaskEnded reports an attempt, and frees its slot. Every [Launch] is answered
 // by one, aborted or not, unless its worker is lost first.
 type TaskEnded struct {
@@ -72,6 +80,7 @@ func (WorkerLost) event()     {}
 func (WorkerDraining) event() {}
 func (Tick) event()           {}
 func (StepSubmitted) event()  {}
+func (StepNarrowed) event()   {}
 func (TaskEnded) event()      {}
 func (JobClosed) event()      {}
 func (JobRestored) event()    {}

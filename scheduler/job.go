@@ -107,6 +107,16 @@ func (s *Scheduler) submit(id lineage.JobID, req lineage.Step) {
 	}
 }
 
+func (s *Scheduler) narrow(e StepNarrowed) {
+	j := s.jobs[e.Job]
+	if j == nil || j.step == nil || j.step.failure != nil || (&checker{job: j}).checkWants(lineage.Step{Want: e.Want}) != nil {
+		return
+	}
+	j.abandonWants()
+	j.step.wants = e.Want
+	j.demandWants(+1)
+}
+
 func (j *job) demandWants(n int) {
 	for _, want := range j.step.wants {
 		st := j.stages[want.Stage]

@@ -60,6 +60,8 @@ func (s *Scheduler) Apply(e Event) []Command {
 		s.endRests()
 	case StepSubmitted:
 		s.submit(e.Job, e.Step)
+	case StepNarrowed:
+		s.narrow(e)
 	case TaskEnded:
 		s.report(e)
 	case JobClosed:

@@ -3,7 +3,6 @@ package driver
 import (
 	"cmp"
 	"fmt"
-	"runtime"
 	"slices"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/graph"
 	"github.com/gamelan-dataflow/gamelan/internal/report"
 	"github.com/gamelan-dataflow/gamelan/internal/s3"
+	"github.com/gamelan-dataflow/gamelan/lineage"
 )
 
 // Action is an action that is running.
@@ -20,14 +20,34 @@ type Action struct {
 	run      *Run
 	table    *stageTable
 	survey   *survey
-	position int // in the journal
-	platform crossplan.Platform
+	position int   // in the journal
 	share    int64 // the memory of one task
 	executor *executor.Executor
+	record   *report.Action
 
-	made   []*stage
-	unsent int // the index in made of the first that no step has taken
-	record *report.Action
+	pinned   *graph.Operator // one that the user pinned, to the cluster if any is
+	rounds   float64         // how many such actions are expected, from this one on
+	offered  crossplan.Each[crossplan.Offer]
+	nextPlan time.Time
+
+	made    []*stage
+	planned map[*stage]plannedStage
+	unsent  int    // the index in made of the first that no step has taken
+	wave    [2]int // the partitions of the result that are being computed
+
+	// answers holds the blocks that the cluster's last step was asked for.
+	answers map[*stage]answer
+}
+
+// plannedStage is what an action knows of a stage of its own.
+type plannedStage struct {
+	members []*node
+	share   float64 // of its operator that its tasks cover
+}
+
+type answer struct {
+	partitions []int
+	blocks     []lineage.Block
 }
 
 // Act places the action that needs root, and calls do to run it. The journal
@@ -39,14 +59,19 @@ func (r *Run) Act(call callsite.Call, root *graph.Operator, do func(*Action) err
 	started := time.Now()
 	r.releaseInherited()
 	r.stages.releaseDropped()
-	roots := []*graph.Operator{root}
-	a := &Action{run: r, table: &r.stages, survey: newSurvey(&r.stages, roots), position: r.journal.length}
+	a := &Action{run: r, table: &r.stages, survey: newSurvey(&r.stages, root), position: r.journal.length, planned: map[*stage]plannedStage{}}
 	r.setProgress(func(p *Progress) { *p = Progress{Action: call.String(), Actions: p.Actions} })
 	defer r.setProgress(func(p *Progress) { *p = Progress{Actions: p.Actions + 1} })
-	if err := a.place(call, roots); err != nil {
+	if err := a.prepareCheckpoints(); err != nil {
 		return err
 	}
-	if err = a.prepareCheckpoints(); err == nil {
+	if err := a.place(call); err != nil {
+		return err
+	}
+	if dir := a.checkpointDir(); dir != "" && r.config.Platform == crossplan.Cluster {
+		err = r.RequireShared(dir, "--checkpoint-dir")
+	}
+	if err == nil {
 		err = do(a)
 	}
 	a.end(err == nil)
@@ -55,32 +80,31 @@ func (r *Run) Act(call callsite.Call, root *graph.Operator, do func(*Action) err
 	return err
 }
 
-func (a *Action) place(call callsite.Call, roots []*graph.Operator) error {
-	r, engine := a.run, a.run.config.Engine
-	placement, err := crossplan.Place(crossplan.Problem{
-		Operators: a.survey.problem(),
-		Pin:       r.config.Platform,
-		Local:     crossplan.Offer{Slots: min(engine.slots, runtime.NumCPU()), Rate: crossplan.LocalRate},
-		Cluster:   r.cluster.bestOffer(),
-		Ask:       r.cluster.offer,
-	})
-	if err != nil {
-		return r.fail(err)
-	}
-	if a.platform = placement.On[roots[0].ID]; a.platform == crossplan.Cluster {
-		a.share, err = r.cluster.share, r.cluster.open()
-	} else {
-		if r.local == nil {
-			r.local, err = engine.open(r.config.Job.ID, r.config.ScratchDir, r.checkpoints, r.config.Watch)
-		}
-		if err == nil {
-			a.share, a.executor = share(engine.memory, engine.slots), executor.New(r.config.Settings, r.local.blocks, roots)
+// chooses reports whether the planner has two engines to choose from.
+func (r *Run) chooses() bool { return r.config.Platform == "" && r.config.HasCluster() }
+
+// taskShares is the memory of one task on each engine.
+func (r *Run) taskShares() crossplan.Each[int64] {
+	return crossplan.Each[int64]{Local: share(r.config.Engine.memory, r.config.Engine.slots), Cluster: r.cluster.workers.share}
+}
+
+// enter readies an engine for the action's tasks.
+func (a *Action) enter(on crossplan.Platform) (err error) {
+	r := a.run
+	switch {
+	case on == crossplan.Cluster:
+		err = r.cluster.open(forever)
+	case r.local == nil:
+		if r.local, err = r.config.Engine.open(r.config.Job.ID, r.config.ScratchDir, r.checkpoints, r.config.Watch); err == nil {
+			r.setProgress(func(*Progress) { r.polled = r.local })
 		}
 	}
 	if err != nil {
 		return r.fail(err)
 	}
-	a.record = r.ledger.action(call, a.platform, placement, a.survey.operators)
+	if on == crossplan.Local && a.executor == nil {
+		a.executor = executor.New(r.config.Settings, r.local.blocks, []*graph.Operator{a.survey.root().op})
+	}
 	return nil
 }
 
@@ -94,41 +118,69 @@ func (r *Run) fail(err error) error {
 	return r.broken
 }
 
-// RequireShared fails if the action's tasks may run where a folder that the
-// driver has just made cannot be seen. what says what the folder is for.
-func (a *Action) RequireShared(dir, what string) error {
-	if a.platform == crossplan.Local {
-		return nil
+// RequireShared is [Run.RequireShared].
+func (a *Action) RequireShared(dir, what string) error { return a.run.RequireShared(dir, what) }
+
+func (a *Action) checkpoints() bool {
+	return slices.ContainsFunc(a.survey.operators, func(op *graph.Operator) bool { return op.Life == graph.Checkpointed })
+}
+
+// checkpointDir is the folder that workers must see to take part in the action, if any.
+func (a *Action) checkpointDir() string {
+	if dir := a.run.config.Settings.CheckpointDir; !s3.IsURL(dir) && a.checkpoints() {
+		return dir
 	}
-	return a.run.RequireShared(dir, what)
+	return ""
 }
 
 func (a *Action) prepareCheckpoints() error {
-	if !slices.ContainsFunc(a.survey.operators, func(op *graph.Operator) bool { return op.Life == graph.Checkpointed }) {
+	if !a.checkpoints() {
 		return nil
 	}
-	dir := a.run.config.Settings.CheckpointDir
 	if err := a.run.checkpoints.Prepare(a.run.ctx); err != nil {
 		return fmt.Errorf("making the checkpoint folder: %w", err)
 	}
-	if a.table.checkpointed = true; s3.IsURL(dir) {
-		return nil
-	}
-	return a.RequireShared(dir, "--checkpoint-dir")
+	a.table.checkpointed = true
+	return nil
 }
 
 func (a *Action) add(s *stage, op *graph.Operator) {
-	a.table.add(s, op, a.platform)
-	a.made = append(a.made, s)
+	a.table.add(s, op)
+	planned := plannedStage{members: a.survey.members(s), share: 1}
+	if n := len(s.Work); n > 0 {
+		planned.share = float64(s.Work[n-1].To-s.Work[0].From) / float64(op.Partitions)
+	}
+	s.pin, s.share = a.run.config.Platform, a.share
+	for _, n := range planned.members {
+		if n.stage = s; n.pin != "" {
+			s.pin = n.pin
+		}
+	}
+	a.made, a.planned[s] = append(a.made, s), planned
+	s.on = a.choose(s)
 	a.run.ledger.stage(s)
 }
 
 // end releases what only this action needed: everything, if it failed.
 func (a *Action) end(succeeded bool) {
+	r := a.run
+	if started := time.Now(); succeeded {
+		a.remember()
+		r.Planned(time.Since(started))
+	}
+	var seconds crossplan.Each[time.Duration]
 	for _, s := range a.made {
-		if succeeded && s.first().Tasks > 0 && (s.life == graph.Cached || s.life == graph.Checkpointed) {
+		if s.first().Tasks == 0 {
+			continue
+		}
+		if succeeded && (s.life == graph.Cached || s.life == graph.Checkpointed) {
 			a.table.releaseShufflesBehind(s)
 		}
+		r.ledger.operators(s, a.planned[s].members)
+		seconds.Local, seconds.Cluster = seconds.Local+s.at.Local.usage.Usage.Time, seconds.Cluster+s.at.Cluster.usage.Usage.Time
+	}
+	if on := a.record.Platform; *seconds.On(on.Other()) > *seconds.On(on) {
+		r.ledger.edit(func() { a.record.Platform = on.Other() })
 	}
 	for _, s := range a.made {
 		if !succeeded || s.life == graph.Fused || s.first().Tasks == 0 {
@@ -139,11 +191,8 @@ func (a *Action) end(succeeded bool) {
 			changes.Kept = append(changes.Kept, keptStage{s.Stage, s.life, s.lasting, s.first().RawBytes})
 		}
 		if counts := s.first().Usage.Counters; succeeded && len(counts) > 0 {
-			a.run.countAll(counts)
+			r.countAll(counts)
 			changes.Counted = append(changes.Counted, counts)
 		}
-	}
-	for _, s := range a.made {
-		a.run.ledger.countRows(s)
 	}
 }

@@ -2,31 +2,25 @@ package driver
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
 	"math"
 	"net/http"
-	"runtime"
+	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/gamelan-dataflow/gamelan/crossplan"
 	"github.com/gamelan-dataflow/gamelan/internal/executor"
 	"github.com/gamelan-dataflow/gamelan/internal/remote"
-	"github.com/gamelan-dataflow/gamelan/lineage"
-)
-
-// Seconds before a cluster's first task runs: shipping the binary and starting
-// executors for a run's first action, and a round trip for later ones.
-const (
-	coldStart = 0.5
-	warmStart = 0.02
 )
 
 // cluster is a run's link to the cluster, made when it is first needed.
 type cluster struct {
 	run    *Run
+	name   string // in the history
 	client *remote.Client
 	job    *remote.Job
 	blocks *executor.Blocks
@@ -35,91 +29,109 @@ type cluster struct {
 	server  *http.Server
 	serving sync.WaitGroup
 
-	asked     time.Time
-	freeCores int
-	share     int64  // the least that any worker can give a task
-	refusal   string // why the cluster was given up for this run
+	// Local tasks need not wait for the cluster, so it is reached in the background.
+	errands  context.Context
+	recall   context.CancelFunc
+	news     chan struct{} // an errand has finished
+	busy     atomic.Bool   // one has since the last look
+	asking   *errand[workers]
+	opening  *errand[*remote.Job]
+	deadline time.Time // until which stages wait for the opening
+
+	workers  workers
+	shared   map[string]bool
+	slowness float64
+	warm     bool   // it has run a task of the job
+	refusal  string // why it was given up for this run
 }
 
-// bestOffer is what no cluster could better.
-func (c *cluster) bestOffer() crossplan.Offer {
-	offer := crossplan.Offer{Slots: math.MaxInt, Rate: crossplan.ClusterRate, Startup: coldStart}
+func newCluster(r *Run) *cluster {
+	c := &cluster{run: r, news: make(chan struct{}, 1), workers: workers{share: maxShare}, shared: map[string]bool{}, slowness: 1}
+	c.errands, c.recall = context.WithCancel(r.ctx)
+	c.name, _ = filepath.Abs(r.config.Cluster) // the name is only a label
+	return c
+}
+
+// errand is a call to the cluster that runs beside the driver's goroutine.
+type errand[T any] struct {
+	done  chan struct{}
+	value T
+	err   error
+	took  time.Duration
+}
+
+func send[T any](c *cluster, call func(context.Context) (T, error)) *errand[T] {
+	e := &errand[T]{done: make(chan struct{})}
+	go func() {
+		started := time.Now()
+		e.value, e.err = call(c.errands)
+		e.took = time.Since(started)
+		c.busy.Store(true)
+		close(e.done)
+		select {
+		case c.news <- struct{}{}:
+		default:
+		}
+	}()
+	return e
+}
+
+const forever time.Duration = math.MaxInt64
+
+func patience(wait bool) time.Duration {
+	if wait {
+		return forever
+	}
+	return 0
+}
+
+// finished waits up to some time for the errand.
+func (e *errand[T]) finished(within time.Duration) bool {
+	if within > 0 {
+		select {
+		case <-e.done:
+		case <-time.After(within):
+		}
+	}
+	select {
+	case <-e.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// wasBusy reports whether an errand has used the driver's cores since the last call.
+func (c *cluster) wasBusy() bool {
+	return c.busy.Swap(false) || c.opening != nil && !c.opening.finished(0)
+}
+
+var errOpening = errors.New("the job is still being opened")
+
+// open registers the job, unless that has been done. The wait counts from the first
+// call, and the opening goes on when it is over.
+func (c *cluster) open(wait time.Duration) error {
 	if c.job != nil {
-		offer.Startup = warmStart
-	}
-	return offer
-}
-
-// offer says what the cluster can do now.
-func (c *cluster) offer() crossplan.Offer {
-	config, offer := c.run.config, c.bestOffer()
-	if !config.HasCluster() {
-		offer.Refusal = "no cluster is given: pass --cluster or set GAMELAN_CLUSTER"
-		return offer
-	}
-	if c.refusal == "" {
-		if err := c.ask(); err != nil {
-			c.refusal = err.Error()
-			if config.Platform == "" && c.run.ctx.Err() == nil {
-				config.Warn(c.refusal + "; running locally")
-			}
-		}
-	}
-	offer.Slots, offer.Refusal = c.freeCores, c.refusal
-	return offer
-}
-
-// askEvery is how long an answer about the workers is good for, so that a
-// loop of short actions does not ask each time.
-const askEvery = time.Second
-
-// ask learns what workers there are, or why the cluster cannot serve this run.
-func (c *cluster) ask() error {
-	if call := c.run.journal.overflow; call != "" {
-		return fmt.Errorf("the results that executors would replay passed the limit of %d MiB with %s; "+
-			"keep large results in datasets, or write them to files", JournalLimit>>20, call)
-	}
-	if time.Since(c.asked) < askEvery {
 		return nil
 	}
-	if c.client == nil {
-		var err error
-		if c.client, err = remote.Dial(c.run.config.Cluster); err != nil {
-			return err
+	if c.opening == nil {
+		c.opening = send(c, func(ctx context.Context) (*remote.Job, error) { return c.client.Open(ctx, c.run.config.Job) })
+		c.deadline = time.Now().Add(openPatience)
+	}
+	if wait != forever {
+		wait = min(wait, time.Until(c.deadline))
+	}
+	if !c.opening.finished(wait) {
+		return errOpening
+	} else if c.opening.err != nil {
+		if wait != forever {
+			c.refuse(c.opening.err)
 		}
+		return c.opening.err
 	}
-	workers, err := c.client.Workers(c.run.ctx)
-	c.asked = time.Now()
-	if c.job != nil && len(workers) == 0 {
-		// An open job waits for its cluster to come back, so the last answer stands.
-		return nil
-	} else if err != nil {
-		return err
-	}
-	c.share = maxShare
-	var hosts []crossplan.Worker
-	for _, w := range workers {
-		if w.OS != runtime.GOOS || w.Arch != runtime.GOARCH {
-			return fmt.Errorf("this program is built for %s/%s, and worker %s runs %s/%s; use gamelan submit",
-				runtime.GOOS, runtime.GOARCH, w.ID, w.OS, w.Arch)
-		}
-		c.share = min(c.share, share(w.Memory, w.Slots))
-		hosts = append(hosts, crossplan.Worker{Host: w.Host, Cores: w.Cores, Slots: w.Slots, Running: w.Running})
-	}
-	c.freeCores = crossplan.FreeCores(hosts)
+	c.attach(c.opening.value)
+	c.measureOpen(c.opening.took)
 	return nil
-}
-
-// open registers the job, unless that has been done.
-func (c *cluster) open() error {
-	if c.job != nil {
-		return nil
-	}
-	job, err := c.client.Open(c.run.ctx, c.run.config.Job)
-	if err == nil {
-		c.attach(job)
-	}
-	return err
 }
 
 func (c *cluster) attach(job *remote.Job) {
@@ -146,17 +158,14 @@ func (r *Run) RequireShared(path, what string) error {
 	return err
 }
 
-// upload copies a block of the local engine to a worker.
-func (c *cluster) upload(b lineage.Block) (lineage.Block, error) {
-	if b.Worker == "" {
-		return b, nil
-	}
-	var err error
-	b.Worker, err = c.job.Put(c.run.ctx, b.ID, func(w io.Writer) error { return c.run.local.blocks.Store.Export(w, b.ID) })
-	return b, err
-}
-
 func (c *cluster) close(cause error) {
+	c.recall()
+	if c.asking != nil {
+		c.asking.finished(forever)
+	}
+	if c.job == nil && c.opening != nil && c.opening.finished(forever) && c.opening.err == nil {
+		c.attach(c.opening.value)
+	}
 	if c.job != nil {
 		c.unwatch()
 		failure := ""

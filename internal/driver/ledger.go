@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"math"
 	"slices"
 	"sync"
 
@@ -31,22 +32,24 @@ func newLedger(job remote.JobSpec) *ledger {
 	}
 }
 
-// action records an action, and those of its operators, parents first, that
-// are new.
-func (l *ledger) action(call callsite.Call, on crossplan.Platform, placement crossplan.Placement, ops []*graph.Operator) *report.Action {
+// action records an action, and those of its operators that are new.
+func (l *ledger) action(a *Action, call callsite.Call, placement placed) *report.Action {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	ops := a.survey.operators
 	fresh := slices.DeleteFunc(slices.Clone(ops), func(op *graph.Operator) bool { return l.entries[op.ID] != nil })
 	first := len(l.report.Operators)
 	for _, op := range slices.Backward(fresh) {
-		entry := l.entries[op.ID]
+		entry, at := l.entries[op.ID], a.survey.node(op)
 		if entry == nil {
 			entry = &report.Operator{
 				ID: op.ID, Kind: op.Kind, Name: op.Name, Site: op.Site, Parents: []lineage.OperatorID{},
-				Action: len(l.report.Actions), Platform: placement.On[op.ID], Partitions: op.Partitions, EstimatedBytes: op.Estimate,
+				Action: len(l.report.Actions), Partitions: op.Partitions, Platform: at.on, RunnerUp: placement.runnerUp(op),
+				EstimatedBytes: whole(at.Bytes), EstimatedRows: whole(at.Rows), Basis: at.basis,
 			}
 			l.entries[op.ID], l.report.Operators = entry, append(l.report.Operators, entry)
 		}
+		entry.EstimatedSeconds += at.CPU + at.Wait
 		for _, edge := range op.Edges {
 			if from := edge.From; l.entries[from.ID] == nil && from.Kind == op.Kind && from.Site == op.Site && from.Name == "" {
 				l.entries[from.ID] = entry
@@ -63,12 +66,22 @@ func (l *ledger) action(call callsite.Call, on crossplan.Platform, placement cro
 	}
 	slices.SortFunc(l.report.Operators[first:], func(a, b *report.Operator) int { return int(a.ID - b.ID) })
 
+	action := &report.Action{
+		Kind: call.Func, Site: call.Site, Platform: a.survey.root().on, Reason: placement.Reason, EstimatedSeconds: placement.Alone,
+	}
+	l.report.Actions = append(l.report.Actions, action)
+	return action
+}
+
+func whole(x float64) int64 { return int64(min(math.Round(x), 1<<62)) }
+
+// ranOn records that an engine has been given tasks.
+func (l *ledger) ranOn(on crossplan.Platform) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	if !slices.Contains(l.report.Platforms, on) {
 		l.report.Platforms = append(l.report.Platforms, on)
 	}
-	action := &report.Action{Kind: call.Func, Site: call.Site, Platform: on, Reason: placement.Reason, EstimatedSeconds: placement.Seconds}
-	l.report.Actions = append(l.report.Actions, action)
-	return action
 }
 
 // edit runs a change to the report, or to an entry of it.
@@ -98,28 +111,33 @@ func (l *ledger) stage(s *stage) {
 	}
 	usage := s.first()
 	*entry = report.Stage{
-		ID: s.ID, Name: s.Name, Output: output(s, l.shuffled[s.ID]), Platform: s.storedOn[0], Partitions: s.Partitions,
-		Tasks: usage.Tasks, TasksRerun: usage.Reruns, Rows: usage.Rows, Bytes: usage.Bytes, RawBytes: usage.RawBytes,
+		ID: s.ID, Name: s.Name, Output: output(s, l.shuffled[s.ID]), Platform: s.chiefly(), Partitions: s.Partitions,
+		Tasks: usage.Tasks, TasksRerun: usage.Reruns, Rows: s.rows(), Bytes: usage.Bytes, RawBytes: usage.RawBytes,
 		SpillBytes: usage.Usage.SpillBytes, Seconds: usage.Usage.Time.Seconds(),
-	}
-	if rows, counted := usage.Usage.Rows[s.Operator]; counted && s.batched {
-		entry.Rows = rows
-	}
-	for platform, elsewhere := range s.usage {
-		if platform != entry.Platform {
-			entry.Tasks, entry.TasksRerun = entry.Tasks+elsewhere.Tasks, entry.TasksRerun+elsewhere.Tasks
-		}
 	}
 }
 
-// countRows adds a finished stage's rows to its operators.
-func (l *ledger) countRows(s *stage) {
+// operators adds a stage's figures to its operators, and says where they ran.
+func (l *ledger) operators(s *stage, members []*node) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for id, rows := range s.first().Usage.Rows {
+	usage := s.first().Usage
+	for id, rows := range usage.Rows {
 		if op := l.entries[id]; op != nil && op.ID == id {
 			op.Rows += rows
 		}
+	}
+	for member, share := range sharesOf(members, usage) {
+		op := l.entries[member.op.ID]
+		if op.Seconds == 0 && op.Platform != s.chiefly() {
+			op.Platform, op.RunnerUp = s.chiefly(), nil // it was moved, and the action says why
+		}
+		for _, on := range crossplan.Engines {
+			if s.at.On(on).made > 0 && on != op.Platform {
+				op.AlsoOn = on
+			}
+		}
+		op.Seconds += share * usage.Time.Seconds()
 	}
 }
 

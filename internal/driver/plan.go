@@ -31,11 +31,6 @@ func (a *Action) planResult(op *graph.Operator, from, to int) (*stage, lineage.W
 	return s, want, nil
 }
 
-// plan makes a stage with one task a partition.
-func (a *Action) plan(op *graph.Operator, result bool) (*stage, error) {
-	return a.planRange(op, result, 0, 0)
-}
-
 // planRange makes a stage that ends in op, and the stages before it. Deciding how
 // to do a join, or in how many tasks, may run some of those.
 func (a *Action) planRange(op *graph.Operator, result bool, from, to int) (*stage, error) {

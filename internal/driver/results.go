@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/gamelan-dataflow/gamelan/crossplan"
 	"github.com/gamelan-dataflow/gamelan/internal/graph"
@@ -30,13 +31,10 @@ func (a *Action) Compute(op *graph.Operator, from, to int) (*Results, error) {
 	if n := len(a.made); n > 0 && a.made[n-1].Result {
 		a.table.release(a.made[n-1])
 	}
-	s, err := a.plan(op, true)
+	a.wave = [2]int{from, to}
+	s, want, err := a.planResult(op, from, to)
 	if err != nil {
 		return nil, err
-	}
-	want := lineage.Want{Stage: s.ID}
-	for p := from; p < to && to-from < op.Partitions; p++ {
-		want.Partitions = append(want.Partitions, p)
 	}
 	blocks, err := a.step(nil, want)
 	return &Results{action: a, stage: s, blocks: slices.Clone(blocks)}, err
@@ -90,15 +88,19 @@ const heldBytes = 16 << 20
 // read yields the frames that follow the rows given so far, and counts theirs.
 func (r *Results) read(i int, given *int, yield func(Frame) bool) error {
 	run := r.action.run
-	blocks := run.cluster.blocks
-	if r.action.platform == crossplan.Local {
+	blocks, crossing := run.cluster.blocks, &meter{}
+	if r.stage.holds(crossplan.Local, r.blocks[i].ID.Partition) {
 		blocks = run.local.blocks
+	} else {
+		defer run.cluster.measureLink(crossing)
 	}
 	reader := blocks.Read(run.ctx, r.blocks[i:i+1], 0, 1)
 	defer reader.Close()
 	var held []Frame
 	for seen, size := 0, 0; ; {
+		asked := time.Now()
 		data, rows, err := reader.Next(true)
+		crossing.add(int64(len(data)), asked)
 		ended := errors.Is(err, io.EOF)
 		if err != nil && !ended {
 			return err

@@ -1,6 +1,8 @@
 package driver
 
 import (
+	"slices"
+
 	"github.com/gamelan-dataflow/gamelan/crossplan"
 	"github.com/gamelan-dataflow/gamelan/internal/codec"
 	"github.com/gamelan-dataflow/gamelan/internal/executor"
@@ -85,12 +87,11 @@ func (r *Run) Restore(encoded []byte) error {
 	if err != nil {
 		return err
 	}
-	t, cluster := &r.stages, []crossplan.Platform{crossplan.Cluster}
+	t := &r.stages
 	for _, kept := range c.Kept {
-		s := &stage{
-			Stage: kept.Stage, life: kept.Life, lasting: kept.Lasting, storedOn: cluster, knownTo: cluster,
-			usage: map[crossplan.Platform]lineage.StageUsage{crossplan.Cluster: {RawBytes: kept.Bytes}},
-		}
+		s := &stage{Stage: kept.Stage, life: kept.Life, lasting: kept.Lasting, on: crossplan.Cluster}
+		s.holders = slices.Repeat([]holders{heldBy(crossplan.Cluster)}, s.Partitions)
+		s.at.Cluster = presence{spec: &s.Stage, made: s.Partitions, usage: lineage.StageUsage{RawBytes: kept.Bytes}}
 		for _, in := range s.Inputs {
 			s.inputs = append(s.inputs, t.restored(in.Stage))
 		}
@@ -113,7 +114,7 @@ func (r *Run) Restore(encoded []byte) error {
 // known only as released.
 func (t *stageTable) restored(id lineage.StageID) *stage {
 	if t.byID[id] == nil {
-		t.byID[id] = &stage{Stage: lineage.Stage{ID: id}, released: true, usage: map[crossplan.Platform]lineage.StageUsage{}}
+		t.byID[id] = &stage{Stage: lineage.Stage{ID: id}, released: true}
 	}
 	return t.byID[id]
 }

@@ -60,6 +60,7 @@ type Run struct {
 	ledger      *ledger
 	live        *live
 	history     *history.History
+	keys        keyring
 	steps       map[crossplan.Platform]int // submitted so far
 	counters    map[string]int64
 	shares      map[string]int64 // of the counters that count a partition once
@@ -74,7 +75,8 @@ type Run struct {
 	mu       sync.Mutex
 	progress Progress
 	sent     []*report.Statement
-	polled   *localJob // to be asked for its progress, during a local step
+	polled   *localJob // to be asked for the progress of its open step
+	afar     Progress  // of the cluster's open step
 }
 
 // Progress is how far a run has come.
@@ -94,12 +96,13 @@ func Start(ctx context.Context, config Config) *Run {
 		stages:      newStageTable(),
 		ledger:      newLedger(config.Job),
 		history:     history.Open(config.StateDir, config.Job.Name, config.Warn),
+		keys:        newKeyring(),
 		steps:       map[crossplan.Platform]int{},
 		counters:    map[string]int64{},
 		shares:      map[string]int64{},
 	}
 	r.follow()
-	r.cluster = &cluster{run: r, share: maxShare}
+	r.cluster = newCluster(r)
 	r.journal.kept = config.HasCluster() && config.Platform != crossplan.Local
 	if config.Detached != nil {
 		r.broken = r.takeOver()
@@ -174,6 +177,7 @@ func (r *Run) Progress() Progress {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	p := r.progress
+	p.Done, p.Total = p.Done+r.afar.Done, p.Total+r.afar.Total
 	if r.polled != nil {
 		done, total := r.polled.progress()
 		p.Done, p.Total = p.Done+done, p.Total+total

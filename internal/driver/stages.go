@@ -2,33 +2,12 @@ package driver
 
 import (
 	"runtime"
-	"slices"
 	"sync"
 
 	"github.com/gamelan-dataflow/gamelan/crossplan"
 	"github.com/gamelan-dataflow/gamelan/internal/graph"
 	"github.com/gamelan-dataflow/gamelan/lineage"
 )
-
-// stage is what the driver remembers of a stage. It does not refer to the
-// graph, so that datasets which the job has dropped can be collected.
-type stage struct {
-	lineage.Stage
-	life     graph.Life
-	inputs   []*stage
-	storedOn []crossplan.Platform
-	knownTo  []crossplan.Platform
-	lasting  bool
-	batched  bool // its blocks may count batches as rows
-	released bool
-	weight   *weight // of its blocks, once the planner has asked
-
-	// usage is by platform: a stage that was made locally may be redone on the cluster.
-	usage map[crossplan.Platform]lineage.StageUsage
-}
-
-// first is the stage's usage where it was made.
-func (s *stage) first() lineage.StageUsage { return s.usage[s.storedOn[0]] }
 
 // stageTable says which operators' output is stored, and in what stages.
 type stageTable struct {
@@ -83,9 +62,9 @@ func (t *stageTable) life(op *graph.Operator) graph.Life {
 	return op.Life
 }
 
-// add numbers a stage that will be made on a platform.
-func (t *stageTable) add(s *stage, op *graph.Operator, on crossplan.Platform) {
-	s.ID, s.storedOn, s.usage = t.next, []crossplan.Platform{on}, map[crossplan.Platform]lineage.StageUsage{}
+// add numbers a stage.
+func (t *stageTable) add(s *stage, op *graph.Operator) {
+	s.ID, s.holders = t.next, make([]holders, s.Partitions)
 	t.next++
 	t.byID[s.ID], s.batched = s, op.Batched
 	if s.Result {
@@ -107,8 +86,14 @@ func (t *stageTable) release(s *stage) {
 	if t.stored[s.Operator] == s {
 		delete(t.stored, s.Operator)
 	}
-	for _, platform := range s.knownTo {
-		t.toRelease[platform] = append(t.toRelease[platform], s.ID)
+	for _, on := range crossplan.Engines {
+		// What only the driver may make stays there, in case the cluster loses its copy.
+		if s.at.On(on).spec != nil && (on == crossplan.Cluster || !s.foreignTo(crossplan.Cluster)) {
+			t.toRelease[on] = append(t.toRelease[on], s.ID)
+		}
+	}
+	if !s.foreignTo(crossplan.Cluster) {
+		s.holders = nil
 	}
 }
 
@@ -147,32 +132,4 @@ func (t *stageTable) releaseShufflesBehind(filled *stage) {
 			}
 		}
 	}
-}
-
-// introduce returns the definitions of the given stages, with those of their
-// ancestors if asked, in order, and notes that a platform knows them.
-func (t *stageTable) introduce(to crossplan.Platform, stages []*stage, ancestors bool) []lineage.Stage {
-	seen := map[*stage]bool{}
-	var defs []lineage.Stage
-	for next := slices.Clone(stages); len(next) > 0; next = next[1:] {
-		s := next[0]
-		if seen[s] {
-			continue
-		}
-		seen[s], defs = true, append(defs, s.Stage)
-		if !slices.Contains(s.knownTo, to) {
-			s.knownTo = append(s.knownTo, to)
-		}
-		if s.released {
-			t.toRelease[to] = append(t.toRelease[to], s.ID)
-		}
-		// A scheduler forgets a released stage that nothing reads, but never the
-		// ancestors of one that it holds.
-		for _, input := range s.inputs {
-			if ancestors && (input.released || !slices.Contains(input.storedOn, to)) {
-				next = append(next, input)
-			}
-		}
-	}
-	return defs
 }

@@ -1,56 +1,81 @@
 package driver
 
 import (
+	"slices"
+
 	"github.com/gamelan-dataflow/gamelan/crossplan"
 	"github.com/gamelan-dataflow/gamelan/internal/graph"
+	"github.com/gamelan-dataflow/gamelan/internal/history"
+	"github.com/gamelan-dataflow/gamelan/lineage"
 )
 
-// survey is the part of the graph that an action needs: all that its roots
-// depend on, as far back as what is stored.
+// survey is the part of the graph that an action needs: all that its root
+// depends on, as far back as what is stored.
 type survey struct {
 	table     *stageTable
 	operators []*graph.Operator // parents first
-	uses      map[*graph.Operator]int
-	forced    map[*graph.Operator]bool // by an edge that needs its parent stored
+	nodes     []*node           // likewise
+	byID      map[lineage.OperatorID]*node
 }
 
-func newSurvey(table *stageTable, roots []*graph.Operator) *survey {
-	s := &survey{table: table, uses: map[*graph.Operator]int{}, forced: map[*graph.Operator]bool{}}
-	for _, root := range roots {
-		s.visit(root)
-	}
+// node is what an action knows of an operator.
+type node struct {
+	op      *graph.Operator
+	parents []*node
+	given   bool // an earlier action stored it
+	uses    int
+	forced  bool // an edge, a pin or the placement needs it stored
+
+	key history.Key
+	estimate
+	pin, on crossplan.Platform
+	stage   *stage // the last that was planned with it
+}
+
+func newSurvey(table *stageTable, root *graph.Operator) *survey {
+	s := &survey{table: table, byID: map[lineage.OperatorID]*node{}}
+	s.visit(root)
 	return s
 }
 
-func (s *survey) visit(op *graph.Operator) {
-	if s.uses[op]++; s.uses[op] > 1 {
-		return
+func (s *survey) visit(op *graph.Operator) *node {
+	if n := s.byID[op.ID]; n != nil {
+		n.uses++
+		return n
 	}
-	if s.table.stored[op.ID] == nil {
-		for _, edge := range op.Edges {
-			if edge.All || edge.Stored {
-				s.forced[edge.From] = true
-			}
-			s.visit(edge.From)
-		}
+	n := &node{op: op, uses: 1, given: s.table.stored[op.ID] != nil}
+	s.byID[op.ID] = n
+	for i := 0; i < len(op.Edges) && !n.given; i++ {
+		edge := op.Edges[i]
+		parent := s.visit(edge.From)
+		parent.forced = parent.forced || edge.All || edge.Stored
+		n.parents = append(n.parents, parent)
 	}
-	s.operators = append(s.operators, op)
+	s.operators, s.nodes = append(s.operators, op), append(s.nodes, n)
+	return n
 }
+
+func (s *survey) node(op *graph.Operator) *node { return s.byID[op.ID] }
+func (s *survey) root() *node                   { return s.nodes[len(s.nodes)-1] }
 
 // mustStore reports whether an operator's output goes to blocks. Storing what
 // two consumers share runs it once, and keeps what is fused a tree.
 func (s *survey) mustStore(op *graph.Operator) bool {
-	return s.table.life(op) != graph.Fused || s.forced[op] || s.uses[op] > 1 && !op.Cheap
+	n := s.node(op)
+	return s.table.life(op) != graph.Fused || n.forced || n.uses > 1 && !op.Cheap
 }
 
-// problem lists the operators for crossplan.
-func (s *survey) problem() []crossplan.Operator {
-	ops := make([]crossplan.Operator, len(s.operators))
-	for i, op := range s.operators {
-		ops[i] = crossplan.Operator{ID: op.ID, Parents: op.Parents, Bytes: op.Estimate, Tasks: op.Partitions}
-		if stored := s.table.stored[op.ID]; stored != nil {
-			ops[i].Parents, ops[i].Bytes, ops[i].StoredOn = nil, stored.first().RawBytes, stored.storedOn
+// members lists the operators that are fused in a stage, its last one first.
+func (s *survey) members(of *stage) []*node {
+	seen := map[lineage.OperatorID]bool{}
+	for _, in := range of.Inputs {
+		seen[in.Operator] = true
+	}
+	var members []*node
+	for next := []*node{s.byID[of.Operator]}; len(next) > 0; next = next[1:] {
+		if n := next[0]; !seen[n.op.ID] {
+			seen[n.op.ID], members, next = true, append(members, n), append(next, n.parents...)
 		}
 	}
-	return ops
+	return slices.Clip(members)
 }

@@ -19,24 +19,26 @@ func (r *Report) Explain(w io.Writer) error {
 	operators := r.Operators
 	for i, a := range r.Actions {
 		fmt.Fprintf(&text, "%s at %s ran on %s in %.2f s: %s\n", a.Kind, a.Site, a.Platform, a.Seconds, a.Reason)
+		for _, move := range a.Moves {
+			fmt.Fprintf(&text, "  then %s\n", move)
+		}
 		table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 		if len(operators) > 0 && operators[0].Action == i {
-			fmt.Fprintln(table, "  operator\tat\tplatform\tpartitions\testimate\trows")
+			fmt.Fprintln(table, "  operator\tat\tplatform\tpartitions\trows\testimate\tseconds\testimate\tbasis\trunner-up")
 		}
+		var notes []string
 		for ; len(operators) > 0 && operators[0].Action == i; operators = operators[1:] {
 			op := operators[0]
-			name, rows := op.Kind, humanize.Comma(op.Rows)
-			if op.Name != "" {
-				name += " " + strconv.Quote(op.Name)
-			}
+			fmt.Fprintf(table, "  %s\t%s\t%s\t%d\t%s\t%s\t%.3f\t%.3f\t%s\t%s\n", op.title(), op.Site, op.where(), op.Partitions,
+				humanize.Comma(op.Rows), humanize.Comma(op.EstimatedRows), op.Seconds, op.EstimatedSeconds, op.Basis, op.RunnerUp)
 			if op.Note != "" {
-				rows += " (" + op.Note + ")"
+				notes = append(notes, fmt.Sprintf("  %s at %s: %s\n", op.Kind, op.Site, op.Note))
 			}
-			fmt.Fprintf(table, "  %s\t%s\t%s\t%d\t%s\t%s\n", name, op.Site, op.Platform, op.Partitions, size(op.EstimatedBytes), rows)
 		}
 		if err := table.Flush(); err != nil {
 			return err
 		}
+		text.WriteString(strings.Join(notes, ""))
 	}
 	for _, s := range r.Statements {
 		switch {
@@ -56,6 +58,30 @@ func (r *Report) Explain(w io.Writer) error {
 	}
 	_, err := text.WriteTo(w)
 	return err
+}
+
+func (op *Operator) title() string {
+	if op.Name != "" {
+		return op.Kind + " " + strconv.Quote(op.Name)
+	}
+	return op.Kind
+}
+
+func (op *Operator) where() string {
+	if op.AlsoOn != "" {
+		return string(op.Platform + "+" + op.AlsoOn)
+	}
+	return string(op.Platform)
+}
+
+func (r *RunnerUp) String() string {
+	switch {
+	case r == nil:
+		return "none"
+	case r.AtLeast:
+		return fmt.Sprintf("%s, +%.2f s or more", r.Platform, r.ExtraSeconds)
+	}
+	return fmt.Sprintf("%s, +%.2f s", r.Platform, r.ExtraSeconds)
 }
 
 // Details spells a statement, its parameters and what stayed behind, in indented lines.

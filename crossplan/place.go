@@ -1,0 +1,113 @@
+package crossplan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// Problem is what is left of an action.
+type Problem struct {
+	Operators []Operator // parents first
+
+	// Offers has, for the cluster, the most that one could offer. Ask finds out
+	// what it does, and is called only if the answer could matter.
+	Offers Each[Offer]
+	Ask    func() Each[Offer]
+}
+
+// Placement is where each operator runs, and why.
+type Placement struct {
+	On     []Platform
+	Reason string
+	Offers Each[Offer] // as they were priced
+	Asked  bool
+
+	// Seconds is the estimate for this placement, and Alone that for each engine
+	// which could run the whole.
+	Seconds float64
+	Alone   map[Platform]float64
+
+	// Extra is, for each operator, how much longer the whole would take with it on
+	// the other engine. It may be Impossible.
+	Extra []float64
+}
+
+// Uses reports whether any operator is placed on an engine.
+func (p Placement) Uses(engine Platform) bool { return slices.Contains(p.On, engine) }
+
+// Place places operators. It fails if some must run on a cluster that refuses them.
+func Place(p Problem) (Placement, error) {
+	out := p.search(p.Offers)
+	if out.Uses(Cluster) && p.Offers.Cluster.Refusal == "" {
+		out = p.search(p.Ask())
+		out.Asked = true
+	} else {
+		delete(out.Alone, Cluster)
+	}
+	if out.Seconds == Impossible {
+		return out, errors.New(out.Offers.Cluster.Refusal)
+	}
+	if out.Reason = out.reason(); out.Offers.Cluster.Slots == 0 {
+		delete(out.Alone, Cluster)
+	}
+	return out, nil
+}
+
+func (p Problem) search(offers Each[Offer]) Placement {
+	costs := Costs{
+		Startup: []float64{offers.Local.Startup, offers.Cluster.Startup}, Nodes: make([]Node, len(p.Operators)),
+		Move: func(parent, _, _, _ int) float64 { return offers.Cluster.move(p.Operators[parent]) },
+	}
+	for i, op := range p.Operators {
+		work := make([]float64, len(Engines))
+		for e, engine := range Engines {
+			if work[e] = offers.On(engine).work(op); op.Pin == engine.Other() {
+				work[e] = Impossible
+			} else if copies := *op.Copies.On(engine); copies > 0 {
+				work[e] += copies / offers.Cluster.Link
+			}
+		}
+		costs.Nodes[i] = Node{Parents: op.Parents, Work: work}
+	}
+	solution := Search(costs)
+	out := Placement{Offers: offers, Seconds: solution.Seconds, Alone: map[Platform]float64{}}
+	for i, e := range solution.On {
+		_, extra, _ := solution.RunnerUp(i)
+		out.On, out.Extra = append(out.On, Engines[e]), append(out.Extra, extra)
+	}
+	for e, engine := range Engines {
+		if seconds := costs.Seconds(slices.Repeat([]int{e}, len(p.Operators))); seconds < Impossible {
+			out.Alone[engine] = seconds
+		}
+	}
+	return out
+}
+
+func (p Placement) reason() string {
+	local, couldBeLocal := p.Alone[Local]
+	cluster, couldBeThere := p.Alone[Cluster]
+	switch {
+	case p.Offers.Cluster.Refusal != "":
+		return p.Offers.Cluster.Refusal
+	case !p.Asked && slices.Min(append(p.Extra, Impossible)) < Impossible:
+		return fmt.Sprintf("%.2f s of work is too little to repay starting on a cluster", local)
+	case p.Offers.Cluster.Slots == 0:
+		return "the cluster has no free slot"
+	case !couldBeLocal || !couldBeThere:
+		return "pins leave no choice of platform"
+	}
+	reason := fmt.Sprintf("it should take %.2f s in %s here, and %.2f s in %s of the cluster",
+		local, slots(p.Offers.Local.Slots, "slot"), cluster, slots(p.Offers.Cluster.Slots, "free slot"))
+	if p.Uses(Local) && p.Uses(Cluster) {
+		reason += fmt.Sprintf(", but %.2f s on both", p.Seconds)
+	}
+	return reason
+}
+
+func slots(n int, unit string) string {
+	if n == 1 {
+		return "1 " + unit
+	}
+	return fmt.Sprintf("%d %ss", n, unit)
+}

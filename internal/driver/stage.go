@@ -1,0 +1,167 @@
+package driver
+
+import (
+	"slices"
+
+	"github.com/gamelan-dataflow/gamelan/crossplan"
+	"github.com/gamelan-dataflow/gamelan/internal/graph"
+	"github.com/gamelan-dataflow/gamelan/lineage"
+)
+
+// stage is what the driver remembers of a stage. It does not refer to the
+// graph, so that datasets which the job has dropped can be collected.
+type stage struct {
+	lineage.Stage
+	life     graph.Life
+	inputs   []*stage
+	lasting  bool
+	batched  bool // its blocks may count batches as rows
+	released bool
+	weight   *weight
+
+	on      crossplan.Platform // where its tasks go, as last planned
+	pin     crossplan.Platform
+	share   int64     // the memory of a task, of which Memory is a part
+	holders []holders // by partition; nil once it is released
+	at      crossplan.Each[presence]
+	checked int // how many reruns on the cluster have been compared with local copies
+}
+
+// holders is the set of engines that have made a block or been given it. To keep
+// it from then on is their scheduler's business.
+type holders uint8
+
+func heldBy(on crossplan.Platform) holders {
+	if on == crossplan.Local {
+		return 1
+	}
+	return 2
+}
+
+// presence is what one engine has to do with a stage.
+type presence struct {
+	spec *lineage.Stage // as its scheduler knows it, if it does
+	made int            // the partitions that it was the first to make
+
+	usage    lineage.StageUsage // of those
+	adopted  lineage.StageUsage // the sizes of the copies, which its scheduler counts too
+	crowding float64            // how many of its tasks shared a core
+}
+
+func (s *stage) holds(on crossplan.Platform, partition int) bool {
+	return s.holders[partition]&heldBy(on) != 0
+}
+
+// give notes that an engine has some partitions.
+func (s *stage) give(on crossplan.Platform, partitions []int) {
+	for _, p := range partitions {
+		s.holders[p] |= heldBy(on)
+	}
+}
+
+// unmade counts the partitions that no engine has.
+func (s *stage) unmade() (n int) {
+	for _, h := range s.holders {
+		if h == 0 {
+			n++
+		}
+	}
+	return n
+}
+
+// missing returns about how many bytes an engine lacks of the blocks that exist.
+func (s *stage) missing(on crossplan.Platform) float64 {
+	made, lacking := s.at.Local.made+s.at.Cluster.made, 0
+	for _, h := range s.holders {
+		if h == heldBy(on.Other()) {
+			lacking++
+		}
+	}
+	if lacking == 0 || s.life == graph.Checkpointed {
+		return 0
+	}
+	return float64(s.at.Local.usage.RawBytes+s.at.Cluster.usage.RawBytes) * float64(lacking) / float64(max(1, made))
+}
+
+func (s *stage) foreignTo(on crossplan.Platform) bool {
+	spec := s.at.On(on).spec
+	return spec != nil && spec.Foreign
+}
+
+// chiefly is the engine that made most of the stage, or is to.
+func (s *stage) chiefly() crossplan.Platform {
+	if s.at.On(s.on.Other()).made > s.at.On(s.on).made {
+		return s.on.Other()
+	}
+	return s.on
+}
+
+// first sums up the stage, counting each partition where it was first made.
+func (s *stage) first() lineage.StageUsage {
+	here, there := s.at.Local.usage, s.at.Cluster.usage
+	if there.Tasks == 0 && there.RawBytes == 0 {
+		return here
+	} else if here.Tasks == 0 {
+		return there
+	}
+	sum := lineage.StageUsage{
+		Stage: s.ID, Tasks: here.Tasks + there.Tasks, Reruns: here.Reruns + there.Reruns,
+		Rows: here.Rows + there.Rows, Bytes: here.Bytes + there.Bytes, RawBytes: here.RawBytes + there.RawBytes,
+	}
+	sum.Usage.Add(here.Usage)
+	sum.Usage.Add(there.Usage)
+	return sum
+}
+
+// count takes in an engine's account of the stage. Unless the engine was asked for
+// partitions, or is their only maker, its tasks redid what the other has counted.
+func (s *stage) count(on crossplan.Platform, u lineage.StageUsage, asked bool) {
+	at := s.at.On(on)
+	if !asked && s.at.On(on.Other()).made > 0 {
+		at.usage.Tasks, at.usage.Reruns = u.Tasks, max(u.Reruns, u.Tasks-at.made)
+		return
+	}
+	u.Rows, u.Bytes, u.RawBytes = u.Rows-at.adopted.Rows, u.Bytes-at.adopted.Bytes, u.RawBytes-at.adopted.RawBytes
+	at.usage = u
+}
+
+// specFor returns the stage as an engine is to know it. The cluster may rebuild
+// what the driver made, unless that is pinned; the driver rebuilds nothing of the
+// cluster's. Memory follows the engine that makes the stage.
+func (s *stage) specFor(on crossplan.Platform, shares crossplan.Each[int64]) *lineage.Stage {
+	at := s.at.On(on)
+	if at.spec != nil {
+		return at.spec
+	}
+	at.spec = new(s.Stage)
+	if on == crossplan.Local && s.on != on || s.pin == on.Other() && on == crossplan.Cluster {
+		at.spec.Foreign, at.spec.Inputs = true, nil
+	} else if share := *shares.On(s.on); share != s.share && s.share > 0 {
+		at.spec.Memory = max(minShare, int64(float64(s.Memory)*float64(share)/float64(s.share)))
+	}
+	return at.spec
+}
+
+// introduce returns the definitions that an engine lacks of some stages and
+// their ancestors, in order, and notes that it knows them.
+func (t *stageTable) introduce(to crossplan.Platform, stages []*stage, shares crossplan.Each[int64]) []lineage.Stage {
+	seen := map[*stage]bool{}
+	var specs []lineage.Stage
+	for next := slices.Clone(stages); len(next) > 0; next = next[1:] {
+		// A scheduler forgets a released stage that nothing reads, but never the
+		// ancestors of one that it holds.
+		s := next[0]
+		if seen[s] || s.at.On(to).spec != nil && !s.released {
+			continue
+		}
+		spec := s.specFor(to, shares)
+		if seen[s], specs = true, append(specs, *spec); !spec.Foreign {
+			next = append(next, s.inputs...)
+		}
+		if s.released {
+			t.toRelease[to] = append(t.toRelease[to], s.ID)
+		}
+	}
+	slices.SortFunc(specs, func(x, y lineage.Stage) int { return int(x.ID - y.ID) })
+	return specs
+}
