@@ -53,6 +53,7 @@ type commands struct {
 	Master masterCommand `cmd:"" help:"Run one master."`
 	Worker workerCommand `cmd:"" help:"Run one worker."`
 
+	History    historyCommand    `cmd:"" help:"Show or clear what the planner has measured."`
 	Completion completionCommand `cmd:"" help:"Print what a shell needs to complete these commands."`
 }
 
