@@ -22,6 +22,9 @@ func (t Table) optimized() (rel.Node, error) {
 		return nil, err
 	}
 	plan, err := rewrite.Optimize(t.plan)
+	if err == nil {
+		plan, err = pushdown.Offer(t.c, plan)
+	}
 	if err != nil {
 		return nil, mistake(err)
 	}

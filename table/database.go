@@ -16,8 +16,9 @@ type Database struct {
 	err    error
 }
 
-// Open names a database by its URL: sqlite:PATH, postgres://… or mysql://…. The
-// program must import the kind's package, such as table/postgres. Open connects
+// Open names a database by its URL: sqlite:PATH, postgres://…, mysql://… or, for
+// Spark, sc://…. The program must import the kind's package, such as table/postgres.
+// Once Spark is open, the run may have it read and write files too. Open connects
 // to nothing yet, and a mistake is reported by the first action that uses a table.
 //
 // Only the driver's URL counts, and it is kept out of the journal, so a job may

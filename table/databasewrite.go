@@ -7,6 +7,7 @@ import (
 
 	"github.com/gamelan-dataflow/gamelan/internal/bridge"
 	"github.com/gamelan-dataflow/gamelan/internal/database"
+	"github.com/gamelan-dataflow/gamelan/internal/pushdown"
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
 	"github.com/gamelan-dataflow/gamelan/internal/resolve"
 	"github.com/gamelan-dataflow/gamelan/table/dialect"
@@ -18,7 +19,8 @@ import (
 // Each of the four writes is an action that happens whole or not at all, and once,
 // however often tasks are retried. Each makes the table if there is none.
 // Otherwise it matches columns by name and casts them to the table's types, and
-// those that the rows lack get their defaults.
+// those that the rows lack get their defaults. Spark, which has no transactions,
+// promises less, and writes rows that it computes without returning them.
 func (d Database) Create(name string, rows Table) error {
 	if d.check() == nil && bridge.Run(d.c).Overwrite {
 		return d.Replace(name, rows)
@@ -74,7 +76,16 @@ func (d Database) write(name string, rows Table, mode dialect.Mode, key []string
 		}
 		w.Key = append(w.Key, i)
 	}
-	batches, err := rows.batches()
+	plan, err := rows.optimized()
+	if err != nil {
+		return err
+	}
+	if d.db.Dialect.Traits().Copies {
+		if statement, whole := pushdown.Whole(d.c, plan); whole && d.db.Copies(statement) {
+			return d.db.Copy(statement, w)
+		}
+	}
+	batches, err := lower(d.c, plan)
 	if err != nil {
 		return err
 	}

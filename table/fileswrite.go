@@ -1,6 +1,8 @@
 package table
 
 import (
+	"github.com/gamelan-dataflow/gamelan/internal/database"
+	"github.com/gamelan-dataflow/gamelan/internal/pushdown"
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
 	"github.com/gamelan-dataflow/gamelan/internal/tablefile"
 	"github.com/gamelan-dataflow/gamelan/rdd"
@@ -10,10 +12,18 @@ import (
 // [JSONLines] or [Parquet]. The folder appears whole or not at all, as with
 // [rdd.WriteText]. It takes the options that package rdd has for the format.
 func (t Table) Write(dir string, format Format, opts ...rdd.WriteOption) error {
-	if err := t.check(); err != nil {
+	plan, err := t.optimized()
+	if err != nil {
 		return err
 	}
-	rows, err := t.batches()
+	if format == Parquet && len(opts) == 0 && len(database.Mounters(t.c)) > 0 {
+		if statement, whole := pushdown.Whole(t.c, plan); whole {
+			if done, err := statement.Save(dir); done || err != nil {
+				return err
+			}
+		}
+	}
+	rows, err := lower(t.c, plan)
 	if err != nil {
 		return err
 	}

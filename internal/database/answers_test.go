@@ -33,19 +33,26 @@ var edges = []struct {
 	{"z", "timestamptz", "timestamp(6) null", "timestamptz", []string{"1970-01-01 00:00:01", "2038-01-01 00:00:00", "2024-03-10 10:30:00", "2024-02-29 00:00:00", "2024-11-03 08:30:00.25", "2024-11-03 09:30:00.25"}},
 }
 
-func loadEdges(t *testing.T, db *dbtest.DB) {
-	columns, rows := []string{"id bigint"}, make([][]string, 7)
+func edgeRows() [][]string {
+	rows := make([][]string, 7)
 	for i := range rows {
 		rows[i] = []string{fmt.Sprint(i)}
 	}
 	for _, e := range edges {
-		columns = append(columns, e.name+" "+by(db, e.postgres, e.mysql, e.sqlite))
 		for i, value := range append(slices.Clone(e.values), null) {
 			rows[i] = append(rows[i], value)
 		}
 	}
+	return rows
+}
+
+func loadEdges(t *testing.T, db *dbtest.DB) {
+	columns := []string{"id bigint"}
+	for _, e := range edges {
+		columns = append(columns, e.name+" "+by(db, e.postgres, e.mysql, e.sqlite))
+	}
 	db.Exec(t, "CREATE TABLE t ("+strings.Join(columns, ", ")+")")
-	db.Insert(t, "t", rows)
+	db.Insert(t, "t", edgeRows())
 }
 
 func edgeQueries() (queries []string) {
@@ -109,26 +116,35 @@ func edgeQueries() (queries []string) {
 }
 
 func TestEdgesGivePostgreSQLsAnswers(t *testing.T) {
+	reference := edgeReference(t)
+	eachDatabase(t, func(t *testing.T, db *dbtest.DB) {
+		loadEdges(t, db)
+		compareEdges(t, reference, db, edgeQueries())
+	})
+}
+
+func edgeReference(t *testing.T) *dbtest.DB {
 	reference := dbtest.New(t, dbtest.Postgres)
 	loadEdges(t, reference)
 	reference.Exec(t, "CREATE SCHEMA d; ALTER TABLE t SET SCHEMA d")
-	eachDatabase(t, func(t *testing.T, db *dbtest.DB) {
-		loadEdges(t, db)
-		do(t, db, func(c *rdd.Context, d table.Database) error {
-			for _, sql := range edgeQueries() {
-				want, refusal := reference.Query("SELECT to_json(answer) FROM (" + sql + ") answer")
-				rows := table.SQL(c, sql, table.Tables{"d": d})
-				got, err := printed(rows, table.JSONLines)
-				if refusal != nil && strings.Contains(refusal.Error(), "SQLSTATE 42") {
-					t.Errorf("%s: %v", sql, refusal)
-				} else if (err == nil) != (refusal == nil) || err == nil && !slices.Equal(got, want.Lines()) {
-					plan, _ := rows.Explain()
-					t.Errorf("%s\ngot error %v, want %v\n%s%s", sql, err, refusal, firstDifference(got, want.Lines()), plan)
-				}
+	return reference
+}
+
+func compareEdges(t *testing.T, reference, db *dbtest.DB, queries []string) {
+	do(t, db, func(c *rdd.Context, d table.Database) error {
+		for _, sql := range queries {
+			want, refusal := reference.Query("SELECT to_json(answer) FROM (" + sql + ") answer")
+			rows := table.SQL(c, sql, table.Tables{"d": d})
+			got, err := printed(rows, table.JSONLines)
+			if refusal != nil && strings.Contains(refusal.Error(), "SQLSTATE 42") {
+				t.Errorf("%s: %v", sql, refusal)
+			} else if (err == nil) != (refusal == nil) || err == nil && !slices.Equal(got, want.Lines()) {
+				plan, _ := rows.Explain()
+				t.Errorf("%s\ngot error %v, want %v\n%s%s", sql, err, refusal, firstDifference(got, want.Lines()), plan)
 			}
-			return nil
-		}, rdd.Pushdown("always")).wantRows(t)
-	})
+		}
+		return nil
+	}, rdd.Pushdown("always")).wantRows(t)
 }
 
 func firstDifference(got, want []string) string {

@@ -57,7 +57,9 @@ func Open(c *rdd.Context, url string) (*DB, error) {
 	if err == nil && db.service != nil && db.endpoint == nil {
 		err = fmt.Errorf("the URL of %s is no longer valid", db.Name)
 	}
-	db.Dialect = dialect.Lookup(db.Scheme)
+	if db.Dialect = dialect.Lookup(db.Scheme); err == nil && db.Dialect.Traits().SeesFiles {
+		db.register()
+	}
 	return db, err
 }
 

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/gamelan-dataflow/gamelan/crossplan"
 	"github.com/gamelan-dataflow/gamelan/internal/batch"
 	"github.com/gamelan-dataflow/gamelan/internal/bridge"
 	"github.com/gamelan-dataflow/gamelan/internal/graph"
@@ -26,6 +27,11 @@ import (
 // on the driver, and that writes the winning attempts' in one transaction. So no
 // attempt touches the database, and a write may read the table that it replaces.
 func (db *DB) Write(rows rdd.Dataset[batch.Batch], w dialect.Write) error {
+	return db.write(rows, w, nil)
+}
+
+// write takes its rows from a statement instead, if it is given one.
+func (db *DB) write(rows rdd.Dataset[batch.Batch], w dialect.Write, from *Statement) error {
 	if bridge.Run(db.c).Detached {
 		// A job's own id would not do, since a later job may be given the same.
 		var err error
@@ -33,7 +39,7 @@ func (db *DB) Write(rows rdd.Dataset[batch.Batch], w dialect.Write) error {
 			return err
 		}
 	}
-	return rdd.WriteTo(rows, &sink{db: db, write: w, rows: bridge.Node(rows).Operator}, rdd.Named(db.Scheme+": "+w.Name))
+	return rdd.WriteTo(rows, &sink{db: db, write: w, from: from, rows: bridge.Node(rows).Operator}, rdd.Named(db.Scheme+": "+w.Name))
 }
 
 // staging holds what the attempts of one write have staged.
@@ -94,6 +100,7 @@ func (s *staging) rows(receipts []int) iter.Seq2[[]dialect.Value, error] {
 type sink struct {
 	db      *DB
 	write   dialect.Write
+	from    *Statement      // or nil
 	rows    *graph.Operator // to blame for a fault in staging
 	staging *staging        // on the driver
 }
@@ -171,7 +178,14 @@ func (s *sink) Commit(ctx context.Context, id string, receipts []int) error {
 	w, run := s.write, s.db.service.run
 	w.Rows = s.staging.rows(receipts)
 	w.Log = func(sql string) {
-		run.Driver.Sent(&report.Statement{Database: s.db.Name, SQL: sql, Parameters: []string{}})
+		platform := crossplan.Platform(s.db.Dialect.Traits().Platform)
+		run.Driver.Sent(&report.Statement{Database: s.db.Name, Platform: platform, SQL: sql, Parameters: []string{}})
+	}
+	if s.from != nil {
+		w.From = new(s.from.complete(s.from.Queries[0], nil))
+		record := s.from.Report()
+		record.Operator = &s.rows.ID
+		run.Driver.Sent(record)
 	}
 	err := s.db.endpoint.retry(ctx, func(conn dialect.Conn) error {
 		writer, ok := conn.(dialect.Writer)

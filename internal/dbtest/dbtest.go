@@ -1,9 +1,10 @@
 // Package dbtest gives tests fresh databases on real servers.
 //
-// A test binary starts at most one PostgreSQL and one MariaDB, when a test first
-// asks, on free loopback ports. They stop, and their files go, when the binary
-// ends in any way, so no TestMain is needed. GAMELAN_TEST_POSTGRES and
-// GAMELAN_TEST_MYSQL may hold the URL of a superuser on a server to use instead.
+// A test binary starts at most one PostgreSQL, one MariaDB and one Spark, when a
+// test first asks, on free loopback ports. They stop, and their files go, when the
+// binary ends in any way, so no TestMain is needed. GAMELAN_TEST_POSTGRES,
+// GAMELAN_TEST_MYSQL and GAMELAN_TEST_SPARK may hold the URL of a superuser on a
+// server to use instead.
 //
 // It is an engine part, not offered to users: it may change in any release.
 package dbtest
@@ -26,9 +27,10 @@ const (
 	Postgres Kind = "postgres"
 	MySQL    Kind = "mysql"
 	SQLite   Kind = "sqlite"
+	Spark    Kind = "spark"
 )
 
-// Kinds lists them all.
+// Kinds lists all but Spark, which is too slow for every test to have.
 var Kinds = []Kind{Postgres, MySQL, SQLite}
 
 // Password is that of the user on the servers that this package starts.
@@ -73,7 +75,8 @@ func (r Result) Lines() []string {
 
 // New returns an empty database that lasts as long as the test, which is skipped
 // if the server is not installed. PostgreSQL's has the C collation, and so is the
-// reference for answers. MariaDB's ignores case and trailing spaces.
+// reference for answers. MariaDB's ignores case and trailing spaces. Spark's is
+// in Los Angeles, and not in ANSI mode.
 func New(t testing.TB, kind Kind) *DB {
 	t.Helper()
 	return create(t, kind, "", t.Cleanup)
@@ -120,14 +123,13 @@ func create(t testing.TB, kind Kind, options string, cleanup func(func())) *DB {
 	address := serverURL(t, kind)
 	admin := connect(t, kind, address.String())
 	admin.Exec(t, "CREATE DATABASE "+name+options)
-	address.Path = "/" + name
+	if address.Path = "/" + name; kind == Spark {
+		address.Path = "/;schema=" + name
+	}
 	db := connect(t, kind, address.String())
 	cleanup(func() {
 		db.session.close()
-		if kind == Postgres {
-			name += " WITH (FORCE)"
-		}
-		admin.Exec(t, "DROP DATABASE "+name)
+		admin.Exec(t, "DROP DATABASE "+name+map[Kind]string{Postgres: " WITH (FORCE)", Spark: " CASCADE"}[kind])
 		admin.session.close()
 	})
 	return db
@@ -170,8 +172,11 @@ func (db *DB) Rows(t testing.TB, statement string) []string {
 
 // Literal spells a string for this session.
 func (db *DB) Literal(s string) string {
-	if db.Kind == MySQL {
+	if db.Kind == MySQL || db.Kind == Spark {
 		s = strings.ReplaceAll(s, `\`, `\\`)
+	}
+	if db.Kind == Spark {
+		return "'" + strings.ReplaceAll(s, "'", `\'`) + "'"
 	}
 	return "'" + strings.ReplaceAll(s, "'", "''") + "'"
 }

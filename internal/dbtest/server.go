@@ -23,6 +23,7 @@ var errMissing = errors.New("is not installed")
 var servers = map[Kind]func() (string, error){
 	Postgres: sync.OnceValues(startPostgres),
 	MySQL:    sync.OnceValues(startMariaDB),
+	Spark:    sync.OnceValues(func() (string, error) { address, _, err := startSpark(); return address, err }),
 }
 
 func serverURL(t testing.TB, kind Kind) *url.URL {

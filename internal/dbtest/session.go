@@ -25,6 +25,9 @@ func dial(kind Kind, address string) (session, error) {
 	if path, ok := strings.CutPrefix(address, "sqlite:"); ok {
 		return openSQL("sqlite", path+"?_pragma=busy_timeout(60000)")
 	}
+	if kind == Spark {
+		return dialSpark(address)
+	}
 	if kind == Postgres {
 		config, err := pgconn.ParseConfig(address)
 		if err != nil {

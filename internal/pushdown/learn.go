@@ -44,7 +44,6 @@ func (v *survey) ratesOf(db *database.DB) *rates {
 	if pricer, ok := db.Dialect.(dbcost.Pricer); ok {
 		r.Speeds = pricer.Speeds()
 	}
-	r.Statement = cmp.Or(db.Dialect.Traits().StartSeconds, r.Statement)
 	// A host that is slow at one thing is likely slow at the other.
 	const shared = 0.75
 	work, fetch := r.history.Rate(r.name+rateWork, 0), r.history.Rate(r.name+rateFetch, 0)

@@ -37,6 +37,7 @@ const (
 	Postgres Dialect = "postgres"
 	MySQL    Dialect = "mysql"
 	SQLite   Dialect = "sqlite"
+	Spark    Dialect = "spark"
 )
 
 // Null stands for NULL in a table's rows.
@@ -162,7 +163,7 @@ func (t Table) Within(d Dialect) Table {
 
 func stores(d Dialect, c class, value string) bool {
 	switch {
-	case d == Postgres:
+	case d == Postgres, d == Spark:
 		return true
 	case c == quarter || c == float:
 		return value != "NaN" && value != "-0" && (d == SQLite || !strings.HasSuffix(value, "Infinity"))
@@ -176,20 +177,25 @@ func stores(d Dialect, c class, value string) bool {
 func Schema(d Dialect) string {
 	columns := make([]string, len(fields))
 	for i, f := range fields {
-		columns[i] = f.name + " " + map[Dialect]string{Postgres: f.postgres, MySQL: f.mysql, SQLite: f.sqlite}[d]
+		columns[i] = f.name + " " + map[Dialect]string{Postgres: f.postgres, MySQL: f.mysql, SQLite: f.sqlite, Spark: inSpark.Replace(f.postgres)}[d]
 	}
 	return strings.Join(columns, ", ")
 }
 
+// inSpark respells PostgreSQL's types.
+var inSpark = strings.NewReplacer(" NOT NULL", "", " precision", "", "text", "string COLLATE UTF8_LCASE", "bytea", "binary",
+	"timestamptz", "timestamp_ltz", "timestamp", "timestamp_ntz")
+
 // Script returns the statements that make the table anew, in a session that is in UTC.
 func (t Table) Script(d Dialect) string {
 	script := fmt.Sprintf("DROP TABLE IF EXISTS %[1]s; CREATE TABLE %[1]s (%[2]s)", t.Name, Schema(d))
+	lead := ";\nINSERT INTO " + t.Name + " VALUES\n"
 	for _, row := range t.Rows {
 		values := make([]string, len(row))
 		for i, value := range row {
 			values[i] = literal(d, fields[i].class, value)
 		}
-		script += fmt.Sprintf(";\nINSERT INTO %s VALUES (%s)", t.Name, strings.Join(values, ", "))
+		script, lead = script+lead+"("+strings.Join(values, ", ")+")", ",\n"
 	}
 	return script
 }
@@ -201,6 +207,8 @@ func literal(d Dialect, c class, value string) string {
 	case d == Postgres:
 	case c == bytes:
 		return "x'" + value[2:] + "'"
+	case d == Spark:
+		return "'" + strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace(value) + "'"
 	case c == quarter || c == float:
 		return strings.Replace(value, "Infinity", "9e999", 1)
 	case d == MySQL:

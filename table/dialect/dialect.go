@@ -68,9 +68,9 @@ type Traits struct {
 
 	// Platform is what reports call the database. If it is empty, that is "sql".
 	Platform string
-	// StartSeconds, unless it is 0, is what the least statement is taken to cost
-	// until runs have been measured.
-	StartSeconds float64
+
+	SeesFiles bool // its connections are [Mounter]s
+	Copies    bool // they are [Writer]s that take a write's From
 }
 
 // Namer is a [Dialect] whose URLs keep secrets elsewhere than in a password and a query.

@@ -126,6 +126,9 @@ type Write struct {
 
 	// Rows may be ranged over more than once. It reuses the slice that it yields.
 	Rows iter.Seq2[[]Value, error]
+	// From, if not nil, stands for Rows, which then never leave the database. Its
+	// outputs are named c1, c2 and so on. See [Traits].
+	From *Query
 
 	// ID, if not empty, says that this write may have been done before. The
 	// database must remember it with the rows, and do nothing a second time. It

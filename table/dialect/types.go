@@ -103,6 +103,9 @@ type Table struct {
 
 	// Extent is how many parts a [Divider] could cut the table into at most.
 	Extent int64
+
+	// Files is set in a table that a [Mounter] has made of some.
+	Files *Files
 }
 
 // Column describes a table's column.

@@ -19,7 +19,7 @@ type flags struct {
 	Query  string   `arg:"" optional:"" help:"One SELECT, in PostgreSQL's dialect."`
 	File   string   `placeholder:"FILE" help:"Read the query from this file, or from standard input if it is -."`
 	Table  []string `sep:"none" placeholder:"NAME=PATH" help:"A table: a file, folder or glob of .csv, .tsv, .jsonl or .parquet. May be repeated."`
-	DB     []string `sep:"none" placeholder:"NAME=URL" help:"A database, whose tables are NAME.table: sqlite:PATH, postgres://…, mysql://…, or env:VARIABLE for a URL that is kept there. May be repeated."`
+	DB     []string `sep:"none" placeholder:"NAME=URL" help:"A database, whose tables are NAME.table: sqlite:PATH, postgres://…, mysql://…, sc://… for Spark, or env:VARIABLE for a URL that is kept there. May be repeated."`
 	Schema []string `sep:"none" placeholder:"NAME=COLUMNS" help:"A table's columns, such as orders='id bigint, total numeric(12,2)'. Default: inferred."`
 	Read   []string `sep:"none" placeholder:"NAME.OPTION[=VALUE]" help:"How a table is read, such as orders.separator=';'. The options are format, types, merge-columns, separator, record-separator, no-header, null-text, skip-lines, encoding, decimal-mark, thousands-mark, date-layout, no-quotes, trim-space and record-limit."`
 	Param  []string `sep:"none" placeholder:"VALUE" help:"The value of $$1, then of $$2, and so on."`

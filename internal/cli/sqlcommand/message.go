@@ -14,8 +14,9 @@ var (
 	goCall = regexp.MustCompile(`^[A-Z][A-Za-z]+: `)
 	// goOption is a remedy as a Go program would spell it.
 	goOption = regexp.MustCompile(`\b(?:rdd|table)\.([A-Z]\w+)(?:\(('[^']*'|"[^"]*"|\d*)\))?`)
-	// password is in a URL that was typed where the parser of flags quotes it.
-	password = regexp.MustCompile(`^[^:]*://[^:]*:(.+)@|(?i:password)=([^&\s]+)`)
+	// password is in a URL that was typed where the parser of flags quotes it. Any
+	// option of Spark's may be one.
+	password = regexp.MustCompile(`\bsc://[^;]*;(.+)|^[^:]*://[^:]*:(.+)@|(?i:password)=([^&\s]+)`)
 )
 
 var readFlags = map[string]string{
@@ -51,7 +52,7 @@ func respell(text string, args []string) string {
 	})
 	for _, arg := range args {
 		if parts := password.FindStringSubmatch(arg); parts != nil && strings.Contains(text, arg) {
-			text = strings.ReplaceAll(text, arg, strings.ReplaceAll(arg, parts[1]+parts[2], "[secret]"))
+			text = strings.ReplaceAll(text, arg, strings.ReplaceAll(arg, parts[1]+parts[2]+parts[3], "[secret]"))
 		}
 	}
 	lines := strings.Split(text, "\n")

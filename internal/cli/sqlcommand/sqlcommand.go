@@ -15,10 +15,12 @@ import (
 
 	"github.com/gamelan-dataflow/gamelan/internal/bridge"
 	"github.com/gamelan-dataflow/gamelan/internal/tablefile"
+	"github.com/gamelan-dataflow/gamelan/internal/ui"
 	"github.com/gamelan-dataflow/gamelan/rdd"
 	"github.com/gamelan-dataflow/gamelan/table"
 	_ "github.com/gamelan-dataflow/gamelan/table/mysql"    // mysql://
 	_ "github.com/gamelan-dataflow/gamelan/table/postgres" // postgres://
+	_ "github.com/gamelan-dataflow/gamelan/table/spark"    // sc://
 	_ "github.com/gamelan-dataflow/gamelan/table/sqlite"   // sqlite:
 )
 
@@ -121,6 +123,7 @@ func Run(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal is not caught, and ends the process at once.
 	context.AfterFunc(ctx, stop)
+	defer ui.Linger(ctx)
 	run, err := job.Start(ctx, r, opts...)
 	if _, inProgram := errors.AsType[*rdd.Error](err); err != nil && !inProgram {
 		return complain(exitUsage, err)

@@ -1,0 +1,88 @@
+package spark
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/gamelan-dataflow/gamelan/table/dialect"
+)
+
+// The C collation has cases for these alone.
+const (
+	capitals = "'ABCDEFGHIJKLMNOPQRSTUVWXYZ'"
+	smalls   = "'abcdefghijklmnopqrstuvwxyz'"
+)
+
+func lower(sql string) string { return "translate(" + sql + ", " + capitals + ", " + smalls + ")" }
+
+// alike has Spark's names for the functions that need nothing else.
+var alike = map[string]string{
+	"||": "concat", "length": "length", "octet_length": "octet_length", "strpos": "instr", "starts_with": "startswith",
+	"replace": "replace", "reverse": "reverse", "md5": "md5",
+}
+
+func textual(c dialect.Call) string {
+	const maxPadding = 1 << 20
+	// Spark gives its own meanings to positions and counts below these.
+	between := func(i int, least, most int64) bool {
+		return i >= len(c.Args) || constant(c, i) != nil && constant(c, i).Int >= least && constant(c, i).Int <= most
+	}
+	filled := func(i int) bool { return constant(c, i) != nil && constant(c, i).Text != "" }
+	switch x := c.Args[0]; {
+	case alike[c.Func] != "":
+		return c.Apply(alike[c.Func])
+	case c.Func == "like", c.Func == "ilike":
+		return like(c)
+	case c.Func == "lower":
+		return lower(x.SQL)
+	case c.Func == "upper":
+		return "translate(" + x.SQL + ", " + smalls + ", " + capitals + ")"
+	case c.Func == "concat":
+		c.Args = slices.Insert(c.Args, 0, dialect.Expr{SQL: "''"})
+		return c.Apply("concat_ws")
+	case c.Func == "btrim", c.Func == "ltrim", c.Func == "rtrim":
+		side := map[string]string{"btrim": "BOTH", "ltrim": "LEADING", "rtrim": "TRAILING"}[c.Func]
+		return "TRIM(" + side + " " + c.Args[1].SQL + " FROM " + x.SQL + ")"
+	case c.Func == "substring" && between(1, 1, math.MaxInt32) && between(2, 0, math.MaxInt32),
+		(c.Func == "left" || c.Func == "right") && between(1, 0, math.MaxInt32),
+		(c.Func == "lpad" || c.Func == "rpad") && between(1, 0, maxPadding) && filled(2),
+		c.Func == "split_part" && filled(1) && between(2, 1, math.MaxInt32):
+		return c.Apply(c.Func)
+	}
+	return ""
+}
+
+// like drops the escapes that Spark would refuse, which are those of ordinary characters.
+func like(c dialect.Call) string {
+	x, pattern := c.Args[0], constant(c, 1)
+	if pattern == nil {
+		return ""
+	}
+	var respelled strings.Builder
+	escaped := false
+	for _, r := range pattern.Text {
+		switch {
+		case r > math.MaxUint16: // Spark would match its halves in UTF-16.
+			return ""
+		case r == '\\' && !escaped:
+			escaped = true
+			continue
+		case escaped && strings.ContainsRune(`\%_`, r):
+			respelled.WriteByte('\\')
+		}
+		respelled.WriteRune(r)
+		escaped = false
+	}
+	if escaped {
+		return ""
+	}
+	text, bound := x.SQL, c.Bind(respelled.String())
+	if x.Type.Length > 0 {
+		text = "rpad(" + text + ", " + number(x.Type.Length) + ", ' ')"
+	}
+	if c.Func == "ilike" {
+		text, bound = lower(text), lower(bound)
+	}
+	return "(" + text + " LIKE " + bound + ")"
+}
