@@ -99,6 +99,11 @@ func (r *Run[R]) finish() {
 			r.options.warn(fmt.Sprintf("writing the explanation: %v", err))
 		}
 	}
+	if path := r.options.explainPicture; path != "" {
+		if err := report.WritePicture(path); err != nil {
+			r.options.warn(fmt.Sprintf("drawing the plan: %v", err))
+		}
+	}
 	if r.options.report != "" {
 		if err := report.WriteFile(r.options.report); err != nil {
 			r.err = errors.Join(r.err, fmt.Errorf("writing the report: %w", err))
