@@ -146,6 +146,7 @@ func (f flow) groupWithin(keys []rel.Column, measures []measure, give phase, byt
 		out.columns = results
 	}
 	out.Holds, out.Estimate = 1, int64(bytes)
+	out.Rowwise = give == partialStates
 	out.Compute = func(t *graph.Task, p int, emit sink) {
 		w, source := worker{t, out.Operator}, func(add sink) { f.Each(t, p, add) }
 		if give == partialStates {

@@ -43,6 +43,12 @@ func (x exchange) fill(keys []int, segments int, source graph.Compute[batch.Batc
 	}
 }
 
+// bySegment promises that no reader asks which partition a row came from.
+func (x exchange) bySegment() exchange {
+	x.Pooled, x.Rowwise = true, true
+	return x
+}
+
 func (x exchange) edge() graph.Edge { return graph.Edge{From: x.Operator, All: true} }
 
 // read pushes the segments in [from, to) of some blocks.
@@ -72,7 +78,7 @@ func (f flow) together(keys []rel.Column) bool {
 
 // shuffled moves rows to n partitions by their keys. They keep their order.
 func (f flow) shuffled(keys []rel.Column, n int) flow {
-	f = f.from(newExchange(f, keys, n), n)
+	f = f.from(newExchange(f, keys, n).bySegment(), n)
 	f.hashed = keys
 	return f
 }
@@ -80,7 +86,7 @@ func (f flow) shuffled(keys []rel.Column, n int) flow {
 // from has a partition for each of the n segments of an exchange of f.
 func (f flow) from(x exchange, n int) flow {
 	f.Node, f.hashed = graph.New[batch.Batch](f.Graph, graph.Label{}.Describe(n, x.edge())), nil
-	f.Compute = x.segment
+	f.Compute, f.Merges = x.segment, true
 	return f
 }
 

@@ -23,7 +23,7 @@ func (j *join) place(label graph.Label) flow {
 		return j.routed(label, min(n, probe.Partitions))
 	}
 	builds, probes := j.exchanges(n)
-	f := j.zip(label, probe.from(probes, n), build.from(builds, n))
+	f := j.shuffled(label, builds, probes, n, n)
 	if shares {
 		f.hashed = among(j.probe.keys, j.probe.keys)
 	} else if j.probe.fate == dropped {
@@ -64,16 +64,43 @@ func (j *join) routed(label graph.Label, parts int) flow {
 	build, probe := j.exchanges(parts)
 	probe.Exchange = &graph.Route{}
 	build.Exchange = &graph.Route{Stream: probe.Operator, RowCost: int64(j.build.rowCost())}
-	n := graph.New[batch.Batch](build.Graph, label.Describe(j.probe.Partitions, build.edge(), probe.edge()))
+	return j.shuffled(label, build, probe, parts, j.probe.Partitions)
+}
+
+// shuffled joins the parts of two exchanges, in whichever way the driver picks
+// once it knows their sizes.
+func (j *join) shuffled(label graph.Label, build, probe exchange, parts, partitions int) flow {
+	n := graph.New[batch.Batch](build.Graph, label.Describe(partitions, build.edge(), probe.edge()))
+	n.Merges = true
+	n.Joins(graph.Sides{
+		Build:    graph.Side{Operator: build.bySegment().Operator, Divides: j.probe.fate == dropped},
+		Stream:   graph.Side{Operator: probe.bySegment().Operator, Divides: j.build.fate == dropped},
+		Segments: parts, Swaps: j.probe.fate == dropped && j.build.fate == dropped,
+	})
 	n.Compute = func(t *graph.Task, p int, emit sink) {
 		w := worker{t, n.Operator}
-		if _, broadcast := t.Input(build.Operator); broadcast {
+		builds, probes := func(add sink) { build.segment(t, p, add) }, func(add sink) { probe.segment(t, p, add) }
+		switch _, broadcast := t.Input(build.Operator); {
+		case broadcast:
 			j.runShared(w, build, func(add sink) { j.probe.Each(t, p, add) }, emit)
-		} else if p < parts {
-			j.run(w, func(add sink) { build.segment(t, p, add) }, func(add sink) { probe.segment(t, p, add) }, emit)
+		case p >= parts:
+		case t.Indexed(probe.Operator):
+			m := j.mirror()
+			order := places(m.output.columns, j.output.columns)
+			m.run(w, probes, builds, func(b batch.Batch) { emit(pick(b, order)) })
+		default:
+			j.run(w, builds, probes, emit)
 		}
 	}
 	return flow{Node: n}
+}
+
+// mirror is the same join with its sides exchanged.
+func (j *join) mirror() *join {
+	m := *j
+	m.probe, m.build = j.build, j.probe
+	m.checked, m.output = m.layoutOf(j.checked.columns), m.layoutOf(j.output.columns)
+	return &m
 }
 
 // runShared probes an index of all that an exchange holds.

@@ -52,6 +52,7 @@ func (l *lowering) filter(n *rel.Filter, need []rel.Column) flow {
 // where keeps some columns of the rows for which a condition is true.
 func (f flow) where(cond rel.Expr, columns []rel.Column) flow {
 	out, kept := f.then(fingerprint(cond), columns), places(f.columns, columns)
+	out.Rowwise = true
 	out.Compute = func(t *graph.Task, p int, emit sink) {
 		w := worker{t, out.Operator}
 		test := w.compile(cond, f.columns)
@@ -93,6 +94,7 @@ func (f flow) compute(columns []rel.Column, lists ...[]rel.Expr) flow {
 		return f
 	}
 	out := f.then(fingerprint(slices.Concat(lists...)...), columns)
+	out.Rowwise = true
 	out.Compute = func(t *graph.Task, p int, emit sink) {
 		w := worker{t, out.Operator}
 		compiled := make([][]*eval.Expr, len(lists))

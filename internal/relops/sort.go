@@ -52,7 +52,9 @@ func (l *lowering) sort(n *rel.Sort, need []rel.Column) flow {
 		worker{t, node.Operator}.emitRecords(records, need, rel.NoLimit, emit)
 	}
 	label := fingerprint(rel.AsExprs(sortColumns(n.Keys))...)
-	return flow{Node: graph.SortRecords(in.Node, label, partitions, nil, feed, read), columns: need, read: in.read}
+	sorted := graph.SortRecords(in.Node, label, partitions, nil, feed, read)
+	sorted.Merges = true
+	return flow{Node: sorted, columns: need, read: in.read}
 }
 
 // sortWithin sorts each partition stably, and keeps some columns of its first
