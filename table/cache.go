@@ -20,8 +20,8 @@ func (t Table) Cache() Table {
 		return newTable(t.c, nil, err)
 	}
 	rows = rows.Cache()
-	size := rewrite.Estimate(plan)
-	source := &datasetSource{name: "cache", stats: rel.Stats{Rows: size.Rows, Bytes: size.Bytes, From: "the cached table's estimate"}}
+	source := &datasetSource{name: "cache", stats: new(rewrite.Estimator).Stats(plan, plan.Columns())}
+	source.stats.From = "the cached table's estimate"
 	for _, c := range t.plan.Columns() {
 		source.fields = append(source.fields, c.Field)
 	}

@@ -37,6 +37,9 @@ func FromDataset[T any](d rdd.Dataset[T]) Table {
 	d.NumPartitions() // which refuses the zero value
 	bytes := float64(bridge.Node(d).Estimate)
 	rows := bytes / float64(max(1, reflect.TypeFor[T]().Size()))
+	if op := bridge.Node(d).Operator; op.Hinted && op.Rows > 0 {
+		rows = float64(op.Rows)
+	}
 	return fromDataset(d, rel.Stats{Rows: max(rows, 1), Bytes: bytes, From: "the dataset's estimate"})
 }
 

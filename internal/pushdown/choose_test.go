@@ -47,8 +47,11 @@ func TestChoices(t *testing.T) {
 				query("select region, count(*) from d.orders group by region").wantFetched(t, 10)
 			}
 		})
+		t.Run("a limit stops a multiplying join there", func(t *testing.T) {
+			query("select a.id, b.id from d.orders a join d.orders b on a.region = b.region limit 7").wantFetched(t, 7)
+		})
 		t.Run("a multiplying join is done here, and its filters there", func(t *testing.T) {
-			o := query("select a.id, b.id" + multiplying).wantFetched(t, 4000)
+			o := query("select a.id, b.id"+multiplying).wantFetched(t, 4000)
 			if len(o.rows) != 400_000 || !strings.Contains(o.explain, "with it here") {
 				t.Errorf("%d rows\n%s", len(o.rows), o.explain)
 			}
@@ -102,17 +105,12 @@ func TestHistoryCorrectsAChoice(t *testing.T) {
 	const secret = "opensesame"
 	db, state := dbtest.New(t, dbtest.SQLite), t.TempDir()
 	shop(t, db)
-	db.Exec(t, "CREATE VIEW v AS SELECT id, region, note FROM orders WHERE id < 1000")
-	w := work{D: db.URL, SQL: "select a.id, b.id from d.v a join d.v b on a.region = b.region where a.note <> '" + secret + "'"}
-	first := run(t, queryJob, w, rdd.StateDir(state), rdd.Pushdown("always")).wantFetched(t, 100_000)
-	second := run(t, queryJob, w, rdd.StateDir(state)).wantFetched(t, 2000)
-	third := run(t, queryJob, w, rdd.StateDir(state)).wantFetched(t, 2000)
-	if len(first.rows) != len(second.rows) {
-		t.Errorf("%d rows, and then %d", len(first.rows), len(second.rows))
-	}
-	for _, s := range third.report.Statements {
-		if s.Basis != "history" || s.EstimatedRows != 1000 {
-			t.Errorf("a statement of 1,000 rows is reported as %+v", *s)
+	db.Exec(t, "CREATE VIEW v AS SELECT id, note FROM orders WHERE id < 50")
+	w := work{D: db.URL, SQL: "select a.id from d.v a join d.v b on a.id = b.id where a.note <> '" + secret + "'"}
+	run(t, queryJob, w, rdd.StateDir(state)).wantFetched(t, 100)
+	for _, s := range run(t, queryJob, w, rdd.StateDir(state)).wantFetched(t, 50).report.Statements {
+		if s.Basis != "history" || s.EstimatedRows != 50 {
+			t.Errorf("a statement of 50 rows is reported as %+v", *s)
 		}
 	}
 	files := 0
@@ -129,6 +127,33 @@ func TestHistoryCorrectsAChoice(t *testing.T) {
 	if err != nil || files == 0 {
 		t.Errorf("the history has %d files: %v", files, err)
 	}
+}
+
+// The server can only try all 9 million pairs, which no estimate of rows shows.
+func TestHistoryRemembersABadPlan(t *testing.T) {
+	db, state := dbtest.New(t, dbtest.Postgres), t.TempDir()
+	db.Exec(t, "CREATE TABLE t (k integer)")
+	fill(t, db, "t", "n", 1, 3000)
+	analyze(t, db, "t")
+	name := db.Rows(t, "SELECT current_database()")[0]
+	db.Exec(t, "ALTER DATABASE "+name+" SET enable_hashjoin = off; ALTER DATABASE "+name+" SET enable_mergejoin = off")
+	past := history.Open(state, "query", func(message string) { t.Error(message) })
+	past.ObserveRate(linkRate(t, db), 1e-9)
+	past.Save()
+	w := work{D: db.URL, SQL: "select max(a.k) + 1 from d.t a join d.t b on a.k = b.k"}
+	run(t, queryJob, w, rdd.StateDir(state)).wantRows(t, "3001").wantFetched(t, 1)
+	run(t, queryJob, w, rdd.StateDir(state)).wantRows(t, "3001").wantFetched(t, 6000)
+}
+
+// linkRate names the rate of a database's link. A busy host could make any link look
+// slow, so a test that needs a fast one has it timed beforehand.
+func linkRate(t *testing.T, db *dbtest.DB) string {
+	t.Helper()
+	u, err := url.Parse(db.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return u.Scheme + "://" + u.User.Username() + "@" + u.Host + u.Path + ": seconds a byte"
 }
 
 // throttled returns a URL through which a database's answers come at 400 kB a second.
@@ -183,10 +208,8 @@ func TestASlowLinkMovesWorkToTheDatabase(t *testing.T) {
 			analyze(t, db, "t")
 			w := work{D: db.URL, SQL: "select max(a.id + b.id) from d.t a join d.t b on a.k = b.k", Plan: true}
 
-			// A busy host could make any link look slow, so the fast one has been timed before.
-			u, _ := url.Parse(db.URL)
 			past := history.Open(state, "query", func(message string) { t.Error(message) })
-			past.ObserveRate(u.Scheme+"://"+u.User.Username()+"@"+u.Host+u.Path+": seconds a byte", 1e-9)
+			past.ObserveRate(linkRate(t, db), 1e-9)
 			past.Save()
 			fast := run(t, queryJob, w, rdd.StateDir(state))
 			w.D = throttled(t, db.URL)

@@ -68,8 +68,9 @@ func (r *rates) timeLink(ctx context.Context) bool {
 	return ok
 }
 
-// learn puts a statement's time down to whatever should have taken most of it.
-func (r *rates) learn(p price, rows, seconds float64) {
+// learn puts a statement's time down to whatever should have taken most of it, and
+// returns the seconds of the database's work. A plain one only filters and projects.
+func (r *rates) learn(p price, plain bool, rows, seconds float64) (working float64) {
 	const (
 		least = 0.02 // seconds, below which all is noise
 		most  = 4.0  // times the usual, beyond which the cause is not the host
@@ -77,17 +78,18 @@ func (r *rates) learn(p price, rows, seconds float64) {
 	by := (rows + 1) / (p.rows + 1)
 	work, fetch, wire := trust*p.work, p.fetch*by, p.wire*by
 	if seconds -= r.Statement + r.link.Latency; seconds < least {
-		return
+		return 0
 	}
 	pace := (seconds - wire*r.link.Byte) / (work + fetch)
-	switch slowLink := wire*r.link.Byte > work+fetch || pace > most && fetch > work; {
+	switch slowLink := wire*r.link.Byte > work+fetch || pace > most && fetch > work && plain; {
 	case slowLink && !r.Embedded:
 		r.history.ObserveRate(r.name+rateByte, max((seconds-work*r.work-fetch*r.fetch)/wire, ownByte/100))
-	case fetch > work:
+	case fetch > work && (plain || pace < most):
 		r.history.ObserveRate(r.name+rateFetch, min(max(pace, 1/most), most))
 	case by > 1/most && by < most: // Otherwise the work was not what was priced.
 		r.history.ObserveRate(r.name+rateWork, min(max(pace, 1/most), most))
 	}
+	return max(0, seconds-wire*r.link.Byte-fetch*min(max(pace, r.fetch), most))
 }
 
 // witness has the history told what a plan's operators and statements come to.
@@ -117,6 +119,15 @@ func (w *witness) ofStatement(n rel.Node, partitions int) func(database.Measurem
 		prices[true], keys[true] = w.statement(at, true), at.statementKey(true)
 	}
 	rowsKey, name, input, lanes := counted.key, label(counted.node), at.input, float64(min(partitions, w.run.Driver.Slots()))
+	type share struct {
+		key             history.Key
+		name            string
+		input, fraction float64
+	}
+	var shares []share
+	for _, heavy := range at.heavy() {
+		shares = append(shares, share{heavy.workKey(), "work to the " + label(heavy.node), heavy.input, min(1, heavy.work/at.work)})
+	}
 	return func(m database.Measurement) {
 		if m.Ranged {
 			m.Seconds /= lanes
@@ -125,7 +136,11 @@ func (w *witness) ofStatement(n rel.Node, partitions int) func(database.Measurem
 		if whole && !m.Filtered {
 			past.Observe(rowsKey, name, history.Figures{Input: input, Rows: m.Rows})
 		}
-		r.learn(prices[m.Filtered], m.Rows, m.Seconds)
+		if working := r.learn(prices[m.Filtered], len(shares) == 0, m.Rows, m.Seconds); m.Seconds > 0 && !m.Filtered {
+			for _, s := range shares {
+				past.Observe(s.key, s.name, history.Figures{Input: s.input, Wait: working * s.fraction})
+			}
+		}
 	}
 }
 

@@ -21,8 +21,8 @@ var engineSpeeds = dbcost.Speeds{
 // choice: it may have a plan that the model lacks, and brings back fewer rows.
 const trust = 0.8
 
-// worthKeeping is the least seconds for which an operator is kept from a database.
-const worthKeeping = 0.003
+// The least seconds for which a projection, or another operator, is kept from a database.
+const worthProjecting, worthKeeping = 0.001, 0.005
 
 // price is what a statement should come to.
 type price struct {
@@ -82,7 +82,14 @@ func (v *survey) statement(at *spot, keyed bool) price {
 	p.work = (p.work + checked*r.Check) / cores
 	p.fetch = (p.rows*(r.Row+values*r.Value) + p.bytes*r.Byte) / p.lanes
 	p.wire = p.bytes + p.rows*(rowHead+values*valueHead)
-	p.seconds = r.Statement + r.link.Latency + trust*p.work*r.work + p.fetch*r.fetch + p.wire*r.link.Byte
+	working := trust * p.work * r.work
+	if heavy := at.heavy(); len(heavy) > 0 && !keyed {
+		// The database may have a bad plan, which any statement with the same joins would get.
+		if past, ok := v.recall(heavy[0].workKey(), heavy[0]); ok && past.Wait > 2*working {
+			working = past.Wait
+		}
+	}
+	p.seconds = r.Statement + r.link.Latency + working + p.fetch*r.fetch + p.wire*r.link.Byte
 	if p.remembered = remembered && past.Wait > 0; p.remembered {
 		p.seconds = past.Wait
 	}
@@ -114,113 +121,10 @@ func (at *spot) checkedFor(keys []rel.JoinKey) (rows float64) {
 	return rows
 }
 
-// work returns the seconds of one of a database's cores, up to and with an operator.
-func (v *survey) work(at *spot, speeds dbcost.Speeds) float64 {
-	if at.work > 0 {
-		return at.work
-	}
-	work := v.own(at, speeds)
-	for _, input := range at.inputs {
-		work += v.work(input, speeds)
-	}
-	switch n := at.node.(type) {
-	case *rel.Scan:
-		work = at.rows * speeds.Scan
-	case *rel.Filter:
-		if input := at.inputs[0]; input.table() != nil && slices.ContainsFunc(rel.Conjuncts(n.Cond), input.seeks) {
-			work = min(work, at.rows*speeds.Seek)
-		}
-	case *rel.Join:
-		keys, _ := joinKeysOf(n)
-		for _, key := range keys {
-			for i, e := range []rel.Expr{key.Left, key.Right} {
-				if inner, outer := at.inputs[i], at.inputs[1-i]; inner.table() != nil && inner.indexed(e) && (i == 1 || n.Kind == rel.Inner || n.Kind == rel.Semi) {
-					work = min(work, v.work(outer, speeds)+outer.rows*speeds.Seek+at.rows*(speeds.Pair+speeds.Scan))
-				}
-			}
-		}
-	}
-	at.work = work
-	return work
-}
-
-// seeks reports whether a term compares an indexed column with constants.
-func (at *spot) seeks(term rel.Expr) bool {
-	call, ok := term.(*rel.Call)
-	return ok && slices.Contains([]rel.Func{rel.Equal, rel.In, rel.Less, rel.LessOrEqual, rel.Greater, rel.GreaterOrEqual}, call.Func) &&
-		at.indexed(call.Args[0]) && len(rel.Reads(call.Args[1:]...)) == 0
-}
-
-func joinKeysOf(n *rel.Join) (keys []rel.JoinKey, rest rel.Expr) {
-	return rel.SplitJoin(rel.Conjoin(append(rel.Conjuncts(n.On), rel.Conjuncts(n.Test)...)...), n.Left.Columns(), n.Right.Columns())
-}
-
-// own returns the seconds of one core for an operator alone, on either platform.
-func (v *survey) own(at *spot, speeds dbcost.Speeds) float64 {
-	if len(at.inputs) == 0 {
-		return 0
-	}
-	in, last := at.inputs[0].rows, at.inputs[len(at.inputs)-1].rows
-	computing := in * terms(speeds, rel.Exprs(at.node)...)
-	switch n := at.node.(type) {
-	case *rel.Join:
-		keys, rest := joinKeysOf(n)
-		pairs := in * last
-		for _, key := range keys {
-			left, _ := v.sizes.Distinct(n.Left, key.Left)
-			right, _ := v.sizes.Distinct(n.Right, key.Right)
-			pairs /= max(left, right)
-		}
-		if rest == nil {
-			pairs = 0
-		}
-		return min(in, last)*speeds.Build + max(in, last)*speeds.Probe + max(pairs, at.rows)*speeds.Pair + pairs*terms(speeds, rest)
-	case *rel.Aggregate:
-		each := float64(len(n.Aggs)) * speeds.Fold
-		if len(n.Keys) > 0 {
-			each += speeds.Group
-		}
-		for _, agg := range n.Aggs {
-			if agg.Distinct {
-				each += speeds.Group + speeds.NewGroup/2
-			}
-		}
-		return computing + in*each + at.rows*speeds.NewGroup
-	case *rel.Sort, *rel.Window:
-		held := in
-		if at.above != nil {
-			if limit, ok := at.above.node.(*rel.Limit); ok && limit.Count != rel.NoLimit {
-				held = min(held, math.Sqrt(float64(limit.Offset)+float64(limit.Count)))
-			}
-		}
-		return computing + in*math.Log2(2+held)*speeds.Compare
-	case *rel.SetOp:
-		if n.Kind != rel.Union || !n.All {
-			return (in+last)*speeds.Group + at.rows*speeds.NewGroup
-		}
-	}
-	return computing
-}
-
-// terms returns the seconds that some expressions take for a row.
-func terms(speeds dbcost.Speeds, exprs ...rel.Expr) (seconds float64) {
-	for _, e := range exprs {
-		rel.WalkExpr(e, func(e rel.Expr) bool {
-			if call, ok := e.(*rel.Call); ok {
-				if seconds += speeds.Term; slices.Contains([]rel.Func{rel.Add, rel.Subtract, rel.Multiply, rel.Divide, rel.Modulo}, call.Func) {
-					seconds += speeds.Arithmetic
-				}
-			}
-			return true
-		})
-	}
-	return seconds
-}
-
 // inEngine prices an operator on the driver's slots, as many as its inputs can fill.
 func (v *survey) inEngine(at *spot) float64 {
 	const perTask = 4 << 20 // bytes
-	work, read := v.own(at, engineSpeeds), 0.0
+	work, read := v.own(at, engineSpeeds)*at.wanted(), 0.0
 	if len(at.inputs) == 0 {
 		read = at.rows * v.sizes.Width(at.node, at.node.Columns())
 		work = at.rows*float64(len(at.node.Columns()))*engineSpeeds.Value + read*engineSpeeds.Byte
@@ -234,7 +138,9 @@ func (v *survey) inEngine(at *spot) float64 {
 		pace = v.ratesOf(v.dbs[0]).fetch
 	}
 	start := engineSpeeds.Statement
-	if at.part != nil {
+	if _, projects := at.node.(*rel.Project); at.part != nil && projects {
+		start = worthProjecting
+	} else if at.part != nil {
 		start = worthKeeping
 	}
 	return start + pace*work/min(float64(v.run.Driver.Slots()), 1+read/perTask)

@@ -150,6 +150,21 @@ func (at *spot) table() *spot {
 	}
 }
 
+// heavy returns the joins, aggregates and sorts at and below a spot, the last first.
+func (at *spot) heavy() (spots []*spot) {
+	switch at.node.(type) {
+	case *rel.Join, *rel.Aggregate, *rel.Sort:
+		spots = append(spots, at)
+	}
+	for _, input := range at.inputs {
+		spots = append(spots, input.heavy()...)
+	}
+	return spots
+}
+
+// workKey is that of the seconds that a database has taken, up to and with an operator.
+func (at *spot) workKey() history.Key { return history.KeyOf("work", string(at.key)) }
+
 // databases adds to a set those that a spot reads.
 func (at *spot) databases(into map[int]bool) map[int]bool {
 	if t := tableOf(at.node); t != nil {
