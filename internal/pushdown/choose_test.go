@@ -89,6 +89,9 @@ func TestStaleStatistics(t *testing.T) {
 		fill(t, db, "t", "n, n", 1, 100)
 		analyze(t, db, "t")
 		fill(t, db, "t", "n, n % 20", 101, 20_000)
+		if db.Kind == dbtest.MySQL {
+			db.Exec(t, "FLUSH TABLES t") // which forgets the rows that were added
+		}
 		if !joinsHere() {
 			t.Error("a join of 20 million rows is sent to the database")
 		}

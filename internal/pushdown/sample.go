@@ -86,12 +86,13 @@ func (v *survey) question(ctx context.Context, s *sample) (*database.Question, e
 		passes = "CASE WHEN " + strings.Join(q.where, " AND ") + " THEN 1 ELSE 0 END"
 	}
 	q.where = nil
-	if s.rows > most {
+	if s.rows > most || table.Table.Stale {
 		picked, err := q.db.Sample(ctx, table.Table, table.alias, n)
 		if err != nil {
 			return nil, err
 		}
-		if s.rows, s.scattered = cmp.Or(picked.Rows, s.rows), picked.Where != ""; s.scattered {
+		s.rows = cmp.Or(picked.Rows, s.rows)
+		if s.scattered = picked.Where != "" && s.rows > most; s.scattered {
 			q.restrict(picked.Where)
 		}
 	}

@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -46,12 +47,29 @@ func (c *conn) Sample(ctx context.Context, t *dialect.Table, alias string, n int
 	}
 	var low, high sql.NullInt64
 	quote := mysql{}.Quote
-	ends := fmt.Sprintf("SELECT MIN(%s), MAX(%[1]s) FROM %s.%s", quote(name), quote(t.Schema), quote(t.Name))
+	from := quote(t.Schema) + "." + quote(t.Name)
+	ends := "SELECT MIN(" + quote(name) + "), MAX(" + quote(name) + ") FROM " + from
 	if err := c.session.QueryRowContext(ctx, ends).Scan(&low, &high); err != nil {
 		return sample, c.fault(ctx, err)
 	}
-	if keys := dbcost.Scatter(low.Int64, high.Int64, t.Rows, n, func(i int64) string { return strconv.FormatInt(i, 10) }); keys != "" {
-		sample.Where = "(" + alias + "." + quote(name) + " IN (" + keys + "))"
+	among := func(rows float64, n int) string {
+		keys := dbcost.Scatter(low.Int64, high.Int64, rows, n, func(i int64) string { return strconv.FormatInt(i, 10) })
+		if keys == "" {
+			return ""
+		}
+		return "(" + alias + "." + quote(name) + " IN (" + keys + "))"
 	}
+	// Either the keys have gaps, or the table has grown since its rows were counted.
+	const tries, enough = 200, 20
+	sample.Rows = t.Rows
+	if span := float64(high.Int64) - float64(low.Int64) + 1; span > max(2*t.Rows, 10*tries) && among(span, tries) != "" {
+		hits, err := c.Count(ctx, "SELECT COUNT(*) FROM "+from+" AS "+alias+" WHERE "+among(span, tries))
+		if err != nil {
+			return sample, err
+		} else if hits >= enough {
+			sample.Rows = span * float64(hits) / tries
+		}
+	}
+	sample.Where = cmp.Or(among(sample.Rows, n), sample.Where)
 	return sample, nil
 }
