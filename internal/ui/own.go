@@ -5,15 +5,11 @@ import (
 	"fmt"
 	"os"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/term"
 
 	"github.com/gamelan-dataflow/gamelan/internal/view"
 )
-
-// lastLook is time enough for an open page to ask again.
-const lastLook = 2 * time.Second
 
 // ownPage is the page of --ui. It belongs to the process, so that it can outlast
 // the run and the printing of its result.
@@ -52,10 +48,7 @@ func Linger(ctx context.Context) {
 	case term.IsTerminal(int(os.Stderr.Fd())):
 		fmt.Fprintf(os.Stderr, "%s: the page stays up until you press Ctrl-C\n", page.program)
 		<-ctx.Done()
-	case page.asked.Load():
-		select {
-		case <-time.After(lastLook):
-		case <-ctx.Done():
-		}
+	default:
+		page.awaitLook(ctx)
 	}
 }

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"fmt"
 	"net"
@@ -18,7 +19,10 @@ type Server struct {
 
 	server  http.Server
 	stopped chan struct{}
-	asked   atomic.Bool
+
+	// A run's own page ends each update with the log, so that counts its looks.
+	looks    atomic.Int64
+	lastLook atomic.Int64 // in Unix seconds
 }
 
 // Serve serves a page at a loopback address, or on a free port if that is "".
@@ -43,8 +47,11 @@ func Serve(address string, c Config) (*Server, error) {
 	handler := Handler(c)
 	s.server.ReadHeaderTimeout, s.server.MaxHeaderBytes = 10*time.Second, 64<<10
 	s.server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		s.asked.Store(true)
 		handler.ServeHTTP(w, r)
+		if strings.HasSuffix(r.URL.Path, "/log") && c.admits(bearer(r)) {
+			s.looks.Add(1)
+			s.lastLook.Store(time.Now().Unix())
+		}
 	})
 	go func() {
 		defer close(s.stopped)
@@ -56,8 +63,23 @@ func Serve(address string, c Config) (*Server, error) {
 // Link returns the address that opens a page with a token.
 func Link(page, token string) string { return strings.TrimSuffix(page, "/") + "/?token=" + token }
 
-// Close stops serving.
+// awaitLook returns when a page that is open has seen things as they are now.
+func (s *Server) awaitLook(ctx context.Context) {
+	const absence = 10 * time.Second // after which a page counts as closed
+	ctx, cancel := context.WithDeadline(ctx, time.Unix(s.lastLook.Load(), 0).Add(absence))
+	defer cancel()
+	// The next look may have begun already.
+	for enough := s.looks.Load() + 2; s.looks.Load() < enough && ctx.Err() == nil; {
+		time.Sleep(20 * time.Millisecond)
+	}
+}
+
+// Close stops serving, and gives answers that are under way a moment to end.
 func (s *Server) Close() {
-	s.server.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	if s.server.Shutdown(ctx) != nil {
+		s.server.Close()
+	}
 	<-s.stopped
 }

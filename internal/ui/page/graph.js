@@ -2,7 +2,7 @@
 
 import {h, svg} from './dom.js';
 
-const [nodeWidth, nodeHeight, gapAcross, gapDown, bowRoom] = [264, 84, 36, 26, 28];
+const [nodeWidth, nodeHeight, gapAcross, gapDown, bowRoom] = [280, 86, 36, 26, 28];
 
 // layOut gives each operator a row and a column. Parents come before children.
 function layOut(operators) {

@@ -29,7 +29,9 @@ export class JobView {
 
   draw(wanted = this.tab) {
     const {job} = this.run;
-    const names = [streamOf(job) && 'stream', 'tasks', 'plan', this.live && 'log'].filter(Boolean);
+    // A stream's tasks belong to its batches, which are runs of their own.
+    const hasTasks = !streamOf(job) || job.stages.length > 0;
+    const names = [streamOf(job) && 'stream', hasTasks && 'tasks', 'plan', hasTasks && this.live && 'log'].filter(Boolean);
     this.tab = names.includes(wanted) ? wanted : names[0];
     show(this.head,
       h('div', {class: 'heading'},
@@ -39,7 +41,7 @@ export class JobView {
         job.id, Date.parse(job.submitted) > 0 && `started ${moment(job.submitted)}`, job.driver && `driver on ${job.driver}`,
       ].filter(Boolean).join(' · ')),
       h('div', null, job.failure && job.state === 'failed' && h('pre', {class: 'failure'}, job.failure)),
-      totals(job),
+      h('div', null, hasTasks && totals(job)),
       h('nav', {class: 'tabs'}, names.map(name =>
         h('a', {href: `${this.base}/${name}`, 'data-tab': name, 'aria-current': name === this.tab && 'page'}, name))));
     const tab = this.tabs[this.tab];

@@ -26,7 +26,8 @@ export class LogTab {
     this.list.hidden = found.length === 0;
     show(this.list, found.slice(-linesShown).map(line => h('div', null,
       line.time && h('span', {class: 'faint wide'}, `${clock(line.time)} `),
-      h('span', {class: 'source', title: line.worker}, line.task ?? 'driver'), ` ${line.text}`)));
+      h('span', {class: 'source'}, line.task ? `task ${line.task}` : !line.worker && 'driver'),
+      line.worker && h('span', {class: line.task ? 'faint wide' : 'source'}, `${line.task ? ' on ' : ''}${line.worker}`), ` ${line.text}`)));
     this.list.scrollTop = this.list.scrollHeight;
     show(this.foot,
       found.length === 0 && note(lines.length === 0 ? 'No line yet. What a driver or a local task prints goes to its own terminal, unless the job is detached.' : 'No line matches.'),

@@ -24,7 +24,7 @@ export class Overview {
       h('div', {class: 'heading'}, h('h1', null, 'Cluster'), release && h('span', {class: 'faint'}, release)),
       tiles(
         {label: 'Open jobs', value: count(jobs.filter(isOpen).length), under: `${count(jobs.filter(job => !isOpen(job)).length)} ended, ${count(failed)} failed`},
-        {label: 'Workers alive', value: `${alive.length} of ${workers.length}`, under: `${bytes(sum(alive, w => w.memory))} of memory`},
+        {label: 'Workers alive', value: `${alive.length} of ${workers.length}`, under: `${alive.filter(w => w.draining).length} draining, ${alive.filter(w => w.resting).length} resting`},
         {label: 'Slots busy', value: `${sum(alive, w => w.running_tasks)} of ${sum(alive, w => w.slots)}`, under: `${bytes(sum(alive, w => w.stored_bytes))} in blocks`},
         {label: 'Masters alive', value: `${masters.filter(m => m.alive).length} of ${masters.length}`, under: masters.filter(m => m.leader).map(m => `${m.id} leads`)}),
       card('Jobs', this.jobList()),
@@ -70,7 +70,7 @@ const workerTable = workers => table('workers', [
   ['State', w => badge(workerState(w))],
   ['Slots busy', w => w.alive && h('span', {class: 'progress'}, meter(w.running_tasks, 0, w.slots, 'running'), `${w.running_tasks}/${w.slots}`)],
   ['Blocks', w => w.alive && bytes(w.stored_bytes), 'number'],
-  ['Memory', w => w.memory > 0 && bytes(w.memory), 'number wide'],
+  ['Memory', w => w.alive && (w.memory > 0 ? bytes(w.memory) : 'default'), 'number wide'],
   ['Address', w => w.address, 'wide faint'],
 ], workers, w => ({'data-worker': w.id}));
 

@@ -39,7 +39,7 @@ export class PlanTab {
     const picked = shown.find(op => op.id === this.operator);
     const node = op => [
       {
-        'data-platform': op.platform, 'data-earlier': earlier.includes(op), 'aria-pressed': String(op === picked),
+        title: titleOf(op), 'data-platform': op.platform, 'data-earlier': earlier.includes(op), 'aria-pressed': String(op === picked),
         onclick: () => this.pick({operator: op === picked ? null : op.id}),
       },
       ...nodeContents(op),
@@ -64,8 +64,8 @@ export class PlanTab {
 function nodeContents(op) {
   const figure = (actual, estimate) => h('span', {class: 'figure'}, h('span', null, actual), estimate && h('span', {class: 'faint'}, `est. ${estimate}`));
   return [
-    h('span', {class: 'figure'}, h('b', null, titleOf(op)), h('span', {class: 'platforms'}, platform(op.platform), op.also_on && platform(op.also_on))),
-    h('small', null, op.site),
+    h('span', {class: 'figure'}, h('b', null, titleOf(op))),
+    h('span', {class: 'figure'}, h('small', null, op.site), h('span', null, platform(op.platform), op.also_on && platform(op.also_on))),
     figure(plural(op.rows, 'row'), op.estimated_rows > 0 ? short(op.estimated_rows) : op.estimated_bytes > 0 && bytes(op.estimated_bytes)),
     figure(op.seconds > 0 ? seconds(op.seconds) : plural(op.partitions, 'partition'), op.estimated_seconds > 0 && seconds(op.estimated_seconds)),
   ];
@@ -101,7 +101,7 @@ function reasons(report, action) {
     h('p', {class: 'faint'}, [
       a.seconds > 0 && `took ${seconds(a.seconds)}`,
       ...Object.entries(a.estimated_seconds ?? {}).map(([name, s]) => `est. ${seconds(s)} on ${name}`),
-    ].filter(Boolean).join(' · '))))),
+    ].filter(Boolean).map(text => h('span', {class: 'fact'}, text)))))),
   action < 0 && report.actions.length > actionsListed && note(`These are the last ${actionsListed} actions.`));
 }
 

@@ -1,0 +1,3 @@
+// Package watch tests what people look at: the page in Chromium, and a job's
+// progress in tmux. It has only tests, so no program links a browser's driver.
+package watch
