@@ -42,6 +42,7 @@ type cluster struct {
 	shared   map[string]bool
 	slowness float64
 	warm     bool   // it has run a task of the job
+	insisted bool   // the action cannot do without it
 	refusal  string // why it was given up for this run
 }
 

@@ -81,7 +81,7 @@ func (c *cluster) refuse(err error) {
 		return
 	}
 	c.refusal = err.Error()
-	if c.run.config.Platform == "" && c.run.ctx.Err() == nil {
+	if !c.insisted && c.run.ctx.Err() == nil {
 		c.run.config.Warn(c.refusal + "; running locally")
 	}
 }

@@ -104,6 +104,7 @@ func (a *Action) offers(cluster crossplan.Offer) crossplan.Each[crossplan.Offer]
 // that would have to cross the link.
 func (a *Action) ask(p placed, nodes []*node, wait bool) crossplan.Each[crossplan.Offer] {
 	c := a.run.cluster
+	c.insisted = slices.ContainsFunc(p.problem.Operators, func(op crossplan.Operator) bool { return op.Pin == crossplan.Cluster })
 	offer := c.offer(wait)
 	if offer.Refusal != "" || a.run.config.Platform != "" {
 		return a.offers(offer)

@@ -1,0 +1,80 @@
+package placetest
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gamelan-dataflow/gamelan/crossplan"
+	"github.com/gamelan-dataflow/gamelan/e2e/gate"
+	"github.com/gamelan-dataflow/gamelan/rdd"
+)
+
+type slowArgs struct {
+	Gates  gate.Dir
+	Input  string // what the slow stage reads: a source, a shuffle or a cache
+	FailAt int64
+}
+
+const slowRows = 200
+
+var slow = rdd.Define("slow", func(c *rdd.Context, a slowArgs) (int64, error) {
+	d := numbers(c, slowRows, slowRows)
+	switch a.Input {
+	case "shuffle":
+		d = d.Repartition(slowRows)
+	case "cache":
+		d = d.Cache()
+		if _, err := d.Count(); err != nil {
+			return 0, err
+		}
+	}
+	d = rdd.TryMap(visiting(d, a.Gates, "slow"), func(row pair) (pair, error) {
+		if row.Key == a.FailAt {
+			return row, errors.New("the service is down")
+		}
+		time.Sleep(100 * time.Millisecond)
+		return rdd.KV(row.Key%7, row.Value), a.Gates.Pass(context.Background(), "row", 0)
+	})
+	return total(rdd.ReduceByKey(d, add))
+})
+
+func TestSlowStageMovesToTheCluster(t *testing.T) {
+	cluster := startCluster(t, 2, 8)
+	for _, input := range []string{"source", "shuffle", "cache"} {
+		t.Run(input, func(t *testing.T) {
+			gates := gate.Dir(t.TempDir())
+			sum, r := run(t, slow, slowArgs{gates, input, -1}, cluster, rdd.Slots(1), rdd.StateDir(t.TempDir()))
+			if want := int64(slowRows * (slowRows - 1) / 2); sum != want {
+				t.Errorf("the sum is %d, want %d", sum, want)
+			}
+			if here, there := visitors(t, gates, "row"); there == 0 || here+there != slowRows {
+				t.Errorf("the function ran %d times here and %d on the cluster, want %d in all and some there", here, there, slowRows)
+			}
+			if rows := named(t, r, "slow").Rows; rows != slowRows || r.TasksRerun != 0 {
+				t.Errorf("the report has %d rows and %d tasks rerun, want %d and none", rows, r.TasksRerun, slowRows)
+			}
+		})
+	}
+}
+
+func TestHistoryPlacesASlowStageBeforeItStarts(t *testing.T) {
+	cluster, state := startCluster(t, 2, 8), rdd.StateDir(t.TempDir())
+	_, first := run(t, slow, slowArgs{FailAt: -1}, cluster, rdd.Slots(1), state)
+	if moves := first.Actions[0].Moves; len(moves) == 0 || !strings.Contains(moves[0], "to the cluster") {
+		t.Errorf("the first run's moves are %q, want a hand-over", moves)
+	}
+	_, second := run(t, slow, slowArgs{FailAt: -1}, cluster, rdd.Slots(1), state)
+	if estimates := second.Actions[0].EstimatedSeconds; estimates[crossplan.Local] < 15 || estimates[crossplan.Cluster] == 0 {
+		t.Errorf("the second run expected %v, want about 20 s locally and a price for the cluster", estimates)
+	}
+}
+
+func TestFailureAfterAHandOver(t *testing.T) {
+	_, err := slow.Run(t.Context(), slowArgs{FailAt: slowRows - 1}, startCluster(t, 2, 8), rdd.Slots(1))
+	if err == nil || !strings.Contains(err.Error(), "the service is down") {
+		t.Errorf("got %v, want the function's error", err)
+	}
+}
