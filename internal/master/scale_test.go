@@ -44,6 +44,9 @@ func instantWorker(ctx context.Context, leader *grpc.ClientConn, id string, rece
 		batch, err = stream.Recv()
 		received.Add(int64(proto.Size(batch)))
 		for _, order := range batch.GetOrders() {
+			if question := order.GetClose(); question != 0 {
+				reports.Put(&wire.Report{Kind: &wire.Report_Answer{Answer: &wire.Answer{Question: question, Yes: true}}})
+			}
 			if task := order.GetLaunch(); task != nil {
 				block := lineage.Block{ID: task.Id.Lineage(), Worker: lineage.WorkerID(id), Bytes: 1 << 26, Digest: lineage.Digest{Rows: 1 << 20, Set: 1 << 63}}
 				reports.Put(&wire.Report{Job: order.Job, Kind: &wire.Report_Ended{Ended: wire.NewOutcome(lineage.Outcome{Block: block})}})
@@ -60,15 +63,16 @@ func liveHeap() int64 {
 	return int64(stats.HeapAlloc)
 }
 
-func TestShuffleCostsTheMasterNothingForPairs(t *testing.T) {
-	const partitions, workers = 10_000, 16
+// instantCluster returns a leader with instant workers, a client's connection to
+// it, and the count of bytes that those workers were sent.
+func instantCluster(t *testing.T, workers int) (*Master, *grpc.ClientConn, *atomic.Int64) {
 	secrets, credentials := must(trust.NewCluster()), filepath.Join(t.TempDir(), "master.json")
 	must(secrets, secrets.Save(credentials))
 	m := must(Start(Config{
 		Name: "m", Dir: t.TempDir(), Credentials: credentials,
 		Listen: "127.0.0.1:0", GossipListen: "127.0.0.1:0", Log: slog.New(slog.DiscardHandler),
 	}))
-	defer m.Close()
+	t.Cleanup(func() { m.Close() })
 	clustertest.Eventually(t, "the master leads", func() bool { r, _ := m.current(); return r != nil })
 	dial := func(role trust.Role) *grpc.ClientConn {
 		conn := must(transport.Dial(m.Address(), must(must(secrets.For(role, trust.LongLife)).Identity(role)), trust.Master))
@@ -76,16 +80,60 @@ func TestShuffleCostsTheMasterNothingForPairs(t *testing.T) {
 		return conn
 	}
 	var sessions sync.WaitGroup
+	t.Cleanup(sessions.Wait)
+	sent := new(atomic.Int64)
+	for i := range workers {
+		conn := dial(trust.Worker)
+		sessions.Go(func() { _ = instantWorker(t.Context(), conn, fmt.Sprint("w", i), sent) }) // The others would do its work.
+	}
+	return m, dial(trust.Client), sent
+}
+
+func TestShortJobsLeaveTheMasterNoLarger(t *testing.T) {
+	const drivers, each = 50, 24
+	m, conn, _ := instantCluster(t, 1)
+	ctx, client, program := t.Context(), wire.NewMasterClient(conn), must(m.blobs.store.Put(strings.NewReader("program")))
+	step := blob.Pack(must(proto.Marshal(wire.NewStep(lineage.Step{Seq: 1, Want: []lineage.Want{{Stage: 1}}, Stages: []lineage.Stage{{ID: 1, Partitions: 2}}}))))
+	plan := fmt.Appendf(nil, "%q", strings.Repeat("x", 20<<10))
+	run := func(id string) {
+		must(client.OpenJob(ctx, &wire.Job{Id: id, BinarySha256: program}))
+		updates := must(client.RunStep(ctx, &wire.StepRequest{Job: id, Journal: &wire.JournalPart{}, Step: step}))
+		for err := error(nil); err == nil; {
+			_, err = updates.Recv()
+		}
+		must(client.CloseJob(ctx, &wire.JobEnd{Job: id, Account: &wire.Account{Plan: plan}}))
+	}
+	var heaps [2]int64
+	for round := range heaps {
+		var running sync.WaitGroup
+		for d := range drivers {
+			running.Go(func() {
+				for i := range each {
+					run(fmt.Sprint(round, "-", d, "-", i))
+				}
+			})
+		}
+		running.Wait()
+		heaps[round] = liveHeap()
+	}
+	run("last")
+	if last := must(m.View().Job(ctx, "last")); len(last.Report) != len(plan) || last.TasksDone != 2 {
+		t.Errorf("a recent job has %d bytes of plan, and is %+v", len(last.Report), last.Job)
+	}
+	if grown := heaps[1] - heaps[0]; grown > 4<<20 {
+		t.Errorf("%d more jobs, with 24 MiB of plans, grew the heap by %d bytes", drivers*each, grown)
+	}
+}
+
+func TestShuffleCostsTheMasterNothingForPairs(t *testing.T) {
+	const partitions = 10_000
+	m, conn, sent := instantCluster(t, 16)
+	var sessions sync.WaitGroup
 	defer sessions.Wait()
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	var sent atomic.Int64
-	for i := range workers {
-		conn := dial(trust.Worker)
-		sessions.Go(func() { _ = instantWorker(ctx, conn, fmt.Sprint("w", i), &sent) }) // The others would do its work.
-	}
 
-	client := wire.NewMasterClient(dial(trust.Client))
+	client := wire.NewMasterClient(conn)
 	must(client.OpenJob(ctx, &wire.Job{Id: "job", BinarySha256: must(m.blobs.store.Put(strings.NewReader("program")))}))
 	sessions.Go(func() { _, _ = client.HoldJob(ctx, &wire.JobRef{Job: "job"}) }) // It ends with ctx.
 	before := liveHeap()

@@ -24,6 +24,7 @@ import (
 type args struct {
 	Gate  string // a file that the second action's tasks wait for
 	Flood int    // lines that the first task prints besides
+	Mixed bool   // the first action runs in the driver
 }
 
 const partitions = 4
@@ -41,6 +42,9 @@ var counting = rdd.Define("counting", func(c *rdd.Context, a args) (int64, error
 		}
 		return nil
 	}).Cache()
+	if a.Mixed {
+		numbers = numbers.Pin("local")
+	}
 	if _, err := numbers.Count(); err != nil {
 		return 0, err
 	}
@@ -53,7 +57,7 @@ var counting = rdd.Define("counting", func(c *rdd.Context, a args) (int64, error
 			emit(row)
 		}
 		return nil
-	}).Count()
+	}, rdd.On("cluster")).Count()
 })
 
 // The test binary is also the job's program.

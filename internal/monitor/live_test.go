@@ -107,6 +107,33 @@ func TestAJobIsFollowedThroughTheLossOfAWorkerAndOfTheLeader(t *testing.T) {
 	}
 }
 
+func TestTheLeaderAndTheDriverEachSeeTheOthersTasks(t *testing.T) {
+	t.Parallel()
+	c := clustertest.Start(t, clustertest.Options{Workers: 1, Slots: partitions})
+	leader, worker := page(t, gamelan(t, c, "ui")), string(c.Status().Workers[0].ID)
+	r := start(t, c, "--mixed", "--platform", "auto", "--ui")
+	job := atTheGate(t, leader, partitions)
+	for _, p := range []port{leader, r.page(t)} {
+		await(t, p, job+"/attempts", "the driver's tasks are done, and the worker's run", func(page view.Attempts) bool {
+			counts := map[view.Attempt]int{}
+			for _, a := range page.Attempts {
+				counts[view.Attempt{Worker: a.Worker, State: a.State}]++
+			}
+			return counts[view.Attempt{Worker: view.DriverWorker, State: view.Succeeded}] >= partitions &&
+				counts[view.Attempt{Worker: worker, State: view.Running}] == partitions
+		})
+	}
+	await(t, r.page(t), "/cluster", "the run's page has both", func(c view.Cluster) bool {
+		return len(c.Workers) == 2 && c.Workers[0].ID == view.DriverWorker && c.Workers[1].RunningTasks == partitions
+	})
+	if status, body := leader.do(http.MethodPost, "/api/v1"+job+"/cancel"); status != http.StatusOK {
+		t.Errorf("cancelling gave %d %s", status, body)
+	}
+	if r.Wait() == nil || !strings.Contains(r.stderr(), "cancelled") {
+		t.Errorf("the driver printed %s", r.stderr())
+	}
+}
+
 func TestPrintsAndCancelling(t *testing.T) {
 	t.Parallel()
 	c := clustertest.Start(t, clustertest.Options{Workers: 1, Slots: 2})
