@@ -52,7 +52,8 @@ func (v *survey) offerKeys(at *spot, join *rel.Join) {
 			}
 			t := key.Right.ResultType()
 			if _, listed, err := v.pass.among(&q, key, []rel.Value{{Type: t, Scale: max(t.Scale, 0)}}, key.NullsMatch); err == nil {
-				if offer.keys = append(offer.keys, key); !listed {
+				// Beside an OR, PostgreSQL searches a list from end to end if it is too long to hash.
+				if offer.keys = append(offer.keys, key); !listed || key.NullsMatch {
 					offer.most = maxKeys
 				}
 			}

@@ -2,6 +2,7 @@ package sqlgen_test
 
 import (
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -82,6 +83,65 @@ func TestRandomPlacementsChangeNoAnswer(t *testing.T) {
 			t.Logf("%d operators were kept for their price, and %d statements took keys", kept, keyed)
 			if *queryCount >= enough && (kept == 0 || keyed == 0) {
 				t.Error("the placements vary too little")
+			}
+		})
+	}
+}
+
+type keyedCount struct {
+	Condition string
+	Count     int64
+	Keyed     bool
+}
+
+// countByKeys joins a table to a copy in the engine, by each of its columns in turn.
+var countByKeys = rdd.Define("keys", func(c *rdd.Context, url string) (counts []keyedCount, _ error) {
+	whole := table.Open(c, url).Table(sqlgen.Tables(0)[0].Name)
+	copied := whole.Cache()
+	schema, err := whole.Schema()
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range schema.Names() {
+		for _, equals := range []string{"=", "is not distinct from"} {
+			condition := "a." + name + " " + equals + " b." + name
+			joined := table.SQL(c, "select 1 from a join b on "+condition, table.Tables{"a": copied.ExpectRows(1), "b": whole.ExpectRows(200_000)})
+			plan, _ := joined.Explain() // Count reports the same mistakes.
+			count, err := joined.Count()
+			if err != nil {
+				return nil, err
+			}
+			counts = append(counts, keyedCount{condition, count, strings.Contains(plan, "by the join's keys")})
+		}
+	}
+	return counts, nil
+})
+
+func TestKeysOfEveryTypeFindTheirRows(t *testing.T) {
+	for _, kind := range dbtest.Kinds {
+		t.Run(string(kind), func(t *testing.T) {
+			reference, db := dbtest.New(t, dbtest.Postgres), dbtest.New(t, kind)
+			var keyed []string
+			for seed := range uint64(2) {
+				each := sqlgen.Tables(seed)[0].Within(sqlgen.Dialect(kind))
+				reference.Exec(t, each.Script(sqlgen.Postgres))
+				db.Exec(t, each.Script(sqlgen.Dialect(kind)))
+				counts, err := countByKeys.Run(t.Context(), db.URL)
+				if err != nil {
+					t.Fatal(err)
+				}
+				for _, got := range counts {
+					want := reference.Rows(t, "select count(*) from "+each.Name+" a join "+each.Name+" b on "+got.Condition)[0]
+					if strconv.FormatInt(got.Count, 10) != want {
+						t.Errorf("seed %d, %s: %d rows, want %s", seed, got.Condition, got.Count, want)
+					}
+					if got.Keyed && seed == 0 {
+						keyed = append(keyed, got.Condition)
+					}
+				}
+			}
+			if t.Log(keyed); len(keyed) < 10 {
+				t.Error("too few joins sent their keys")
 			}
 		})
 	}
