@@ -83,7 +83,7 @@ func TestPlainLinesThinOut(t *testing.T) {
 	})
 	d.Close(&report.Report{Seconds: 600, Platforms: []crossplan.Platform{crossplan.Local}, Tasks: 1053, TasksRerun: 1, SpillBytes: 3e9})
 	want := strings.Repeat("job: 12.0s: stage 2, ReduceByKey at job/main.go:12: 9 of 40 tasks, 25.0M rows at 2.5M/s, about 30s left\n", 5) +
-		"job: done in 10m00s (local): 1,053 tasks, 1 rerun, 3.0 GB spilled\n"
+		"job: done in 10m00s (local): 1,053 tasks, 1 of them rerun, 3.0 GB spilled\n"
 	if out.String() != want {
 		t.Errorf("ten minutes gave:\n%swant:\n%s", &out, want)
 	}

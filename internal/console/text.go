@@ -71,7 +71,7 @@ func summary(r *report.Report) string {
 		text += "s"
 	}
 	if r.TasksRerun > 0 {
-		text += ", " + humanize.Comma(int64(r.TasksRerun)) + " rerun"
+		text += ", " + humanize.Comma(int64(r.TasksRerun)) + " of them rerun"
 	}
 	if r.ShuffleBytes > 0 {
 		text += ", " + humanize.Bytes(uint64(r.ShuffleBytes)) + " shuffled"

@@ -67,7 +67,7 @@ function nodeContents(op) {
     h('span', {class: 'figure'}, h('b', null, titleOf(op))),
     h('span', {class: 'figure'}, h('small', null, op.site), h('span', null, platform(op.platform), op.also_on && platform(op.also_on))),
     figure(plural(op.rows, 'row'), op.estimated_rows > 0 ? short(op.estimated_rows) : op.estimated_bytes > 0 && bytes(op.estimated_bytes)),
-    figure(op.seconds > 0 ? seconds(op.seconds) : plural(op.partitions, 'partition'), op.estimated_seconds > 0 && seconds(op.estimated_seconds)),
+    figure(op.seconds > 0 ? seconds(op.seconds) : 'no time measured', op.estimated_seconds > 0 && seconds(op.estimated_seconds)),
   ];
 }
 
