@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
@@ -24,10 +22,7 @@ const heartbeatTimeout = 750 * time.Millisecond
 
 // openLog starts Raft on the master's folder.
 func (m *Master) openLog(c Config, founders raft.Configuration, streams raft.StreamLayer) error {
-	logger := hclog.New(&hclog.LoggerOptions{
-		Name: "raft", Level: hclog.Warn, DisableTime: true, Exclude: (&hush{said: map[string]time.Time{}}).repeats,
-		Output: slog.NewLogLogger(m.log.Handler(), slog.LevelWarn).Writer(),
-	})
+	logger := raftLogger(m.log)
 	config := raft.DefaultConfig()
 	config.LocalID, config.Logger = raft.ServerID(c.Name), logger
 	config.HeartbeatTimeout = heartbeatTimeout + time.Millisecond // see hurryElection

@@ -16,6 +16,10 @@ type sender struct {
 	id       uint64
 	position uint64
 	lead     view.Micros // how far this timeline's clock is ahead of that one's, at most
+
+	// The lead shrinks as quicker messages come. So that this reorders nothing, what
+	// followed the last message is put no earlier than that message was.
+	sent, placed view.Micros
 }
 
 // Bookmark is the end of the timeline as it is now.
@@ -122,10 +126,17 @@ func (t *Timeline) merge(changes *wire.Changes) {
 			t.addEvent(&event{view.Event{At: t.moment(e.At), Kind: view.EventKind(t.short(e.Kind)), Worker: t.short(e.Worker), Text: t.short(string(e.Text))}, e.Origin})
 		}
 	}
+	t.sender.sent, t.sender.placed = view.Micros(changes.Now), t.moment(changes.Now)
 }
 
 // moment puts a time of the sender's on this timeline's clock.
-func (t *Timeline) moment(at int64) view.Micros { return max(1, view.Micros(at)+t.sender.lead) }
+func (t *Timeline) moment(at int64) view.Micros {
+	moment := max(1, view.Micros(at)+t.sender.lead)
+	if view.Micros(at) >= t.sender.sent {
+		return max(moment, t.sender.placed)
+	}
+	return moment
+}
 
 func (t *Timeline) mergeStage(news *wire.StageNews) {
 	s := t.stage(lineage.StageID(news.Id))
@@ -165,6 +176,6 @@ func (t *Timeline) mergeAttempt(news *wire.AttemptNews) {
 		if len(news.Failure) > 0 {
 			a.failure = t.short(string(news.Failure))
 		}
-		t.finish(a, as, a.start+view.Micros(news.End-news.Start))
+		t.finish(a, as, t.moment(news.End))
 	}
 }

@@ -237,8 +237,15 @@ func TestMergingCorrectsForClocksAndPassesOverNonsense(t *testing.T) {
 		{Attempt: 2, Partition: -1}, {Attempt: 3, Partition: 1 << 30}, {Attempt: 4, State: 99},
 	}})
 	attempts := s.Saved(view.Job{}).Attempts
-	if len(attempts) != 1 || attempts[0].End-attempts[0].Start != 3000 || attempts[0].Start.Duration() < 59*time.Second || attempts[0].Start.Duration() > time.Hour/2 {
+	first := attempts[0]
+	if at := first.Start.Duration(); len(attempts) != 1 || first.End-first.Start != 3000 || at < 59*time.Second || at > time.Hour/2 {
 		t.Errorf("the attempts are %+v", attempts)
+	}
+
+	// This message shows that the first took half a minute to come.
+	s.Merge(&wire.Changes{Timeline: 2, Now: hour + 30e6, Attempts: []*wire.AttemptNews{{Attempt: 5, Partition: 1, Start: hour + 1}}})
+	if next := s.Saved(view.Job{}).Attempts[1]; next.Start < first.End {
+		t.Errorf("%+v was put before the end of %+v", next, first)
 	}
 }
 
