@@ -41,7 +41,8 @@ func (h *hush) Accept(_ string, level hclog.Level, message string, fields ...any
 	if level > hclog.Warn {
 		severity = slog.LevelError
 	}
-	h.log.LogAttrs(context.Background(), severity, "raft: "+message, attrs...)
+	// The group keeps Raft's "time" and "node" apart from the record's own.
+	h.log.LogAttrs(context.Background(), severity, "raft: "+message, slog.GroupAttrs("raft", attrs...))
 }
 
 func (h *hush) repeats(message string) bool {
