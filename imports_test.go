@@ -48,6 +48,11 @@ var bans = []struct {
 		"a job links no Raft, gossip, SQL parser, database driver or Arrow",
 	},
 	{
+		[]string{"rdd", "rdd/rddtest", "table", "stream"},
+		[]string{"github.com/prometheus", "golang.org/x/tools", "github.com/chromedp"},
+		"a job and its test link no metrics, analyzer or browser",
+	},
+	{
 		[]string{"table", "table/dialect", "internal/pushdown", "internal/database"},
 		[]string{"github.com/hashicorp", "go.etcd.io/bbolt", "modernc.org/sqlite", "github.com/jackc/pgx", "github.com/go-sql-driver/mysql"},
 		"a job links only the databases that it imports",

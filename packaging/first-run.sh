@@ -34,7 +34,7 @@ first_run() {
 	step "cluster up, submit"
 	"$gamelan" cluster up --dir .cluster >up.out &
 	cluster=$!
-	until grep -q '^ready' up.out; do
+	until grep -qs '^ready' up.out; do
 		kill -0 "$cluster"
 		sleep 0.1
 	done

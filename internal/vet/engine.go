@@ -74,7 +74,7 @@ func shortName(object types.Object) string {
 }
 
 // graphTypes exist only inside a job function.
-var graphTypes = []string{"rdd.Context", "rdd.Dataset", "rdd.Output", "table.Table", "table.Database"}
+var graphTypes = []string{"rdd.Context", "rdd.Dataset", "rdd.Output", "table.Table", "table.Database", "stream.Batch"}
 
 // takes reports whether a function's receiver or a parameter has one of the types.
 func takes(sig *types.Signature, names ...string) bool {
@@ -108,11 +108,13 @@ func placeOf(taker types.Object, t types.Type) (place, bool) {
 	case takes(sig, "context.Context"), taker.Name() == "KeepFolders":
 		return inDriver, true
 	}
-	// Any other function that the engine calls with rows has a type parameter in its own.
-	if f, ok := taker.(*types.Func); ok && f.Signature().TypeParams() == nil && !takes(f.Signature(), graphTypes...) && f.Signature().RecvTypeParams() == nil {
-		return inDriver, true
+	// What takes rows is generic, or has a dataset or a table in hand. The rest are callbacks.
+	if f, ok := taker.(*types.Func); ok {
+		if sig := f.Signature(); sig.TypeParams().Len()+sig.RecvTypeParams().Len() > 0 || takes(sig, graphTypes...) {
+			return inRow, true
+		}
 	}
-	return inRow, true
+	return inDriver, true
 }
 
 // placeOfDeclared says where a function must run, by what it takes. That covers

@@ -146,6 +146,19 @@ func (x *index) arguments(call, fn cursor) iter.Seq2[*types.Var, cursor] {
 	}
 }
 
+// parameterOf returns the parameter that a call's argument becomes, if the callee is the package's.
+func (x *index) parameterOf(arg cursor) *types.Var {
+	call := arg.Parent()
+	for _, fn := range x.functions(call.ChildAt(edge.CallExpr_Fun, -1), map[cursor]bool{}) {
+		for param, given := range x.arguments(call, fn) {
+			if given == arg {
+				return param
+			}
+		}
+	}
+	return nil
+}
+
 // functions returns the package's declarations and literals that an expression may stand for.
 func (x *index) functions(at cursor, seen map[cursor]bool) (found []cursor) {
 	if seen[at] {

@@ -104,7 +104,7 @@ func (x *index) shapesGraph(call *ast.CallExpr) bool {
 		(takes(sig, graphTypes...) || sig.Results().Len() > 0 && slices.Contains(graphTypes, typeName(sig.Results().At(0).Type())))
 }
 
-var onlyLooks = oneOf(`rdd\.NewCounter|rdd\.Dataset\.NumPartitions|table\.Table\.Schema`)
+var onlyLooks = oneOf(`rdd\.NewCounter|rdd\.Dataset\.NumPartitions|table\.Table\.Schema|stream\.Batch\.\w+`)
 
 var sequences = oneOf(`strings\.Builder|bytes\.Buffer|math/rand(/v2)?\.Rand|container/list\.List`)
 

@@ -21,11 +21,24 @@ var (
 )
 
 func (c *check) checkRange(at cursor, f *frame) {
-	if _, ok := c.info.TypeOf(at.Node().(*ast.RangeStmt).X).Underlying().(*types.Map); ok && f.place != inDriver && f.place != inEffect {
+	if isMap(c.info.TypeOf(at.Node().(*ast.RangeStmt).X)) && f.place != inDriver && f.place != inEffect {
 		if why := c.orderMatters(at, map[cursor]bool{}); why != "" {
 			c.report(at.Node().Pos(), mapOrder, "this loop "+why)
 		}
 	}
+}
+
+// isMap is also true of a type parameter such as M ~map[K]V.
+func isMap(t types.Type) bool {
+	switch t := t.Underlying().(type) {
+	case *types.Map:
+		return true
+	case *types.Interface:
+		return t.NumEmbeddeds() > 0 && isMap(t.EmbeddedType(0))
+	case *types.Union:
+		return isMap(t.Term(0).Type())
+	}
+	return false
 }
 
 func (c *check) checkMapIterator(name cursor, iterator *types.Func, f *frame) {
@@ -50,12 +63,8 @@ func (x *index) losesOrder(at cursor, seen map[cursor]bool) bool {
 		} else if keepOrder.MatchString(name) || x.info.Types[call.Fun].IsType() {
 			return x.losesOrder(at.Parent(), seen)
 		}
-		for _, fn := range x.functions(at.Parent().Child(call.Fun), map[cursor]bool{}) {
-			for param, arg := range x.arguments(at.Parent(), fn) {
-				if arg == at {
-					return x.sortedAfter(param, token.NoPos, seen)
-				}
-			}
+		if param := x.parameterOf(at); param != nil {
+			return x.sortedAfter(param, token.NoPos, seen)
 		}
 	case edge.AssignStmt_Rhs, edge.ValueSpec_Values:
 		vars := x.assignedTo(at)

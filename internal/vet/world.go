@@ -90,8 +90,8 @@ func isDropped(at cursor) bool {
 var (
 	// logs show a value to a person.
 	logs = oneOf(`print|println|fmt\.Print(f|ln)?|log\.(Logger\.)?Print(f|ln)?|log/slog\.(Logger\.)?(Debug|Info|Warn|Error|Log)\w*|testing\.\w+\.Logf?`)
-	// absorbs take a value without passing it to any row. Only the driver's URL of a database counts.
-	absorbs = oneOf(`table\.Open|time\.(Sleep|After)|context\.With(Deadline|Timeout)|[\w/]+\.\w+\.Set(Read|Write)?Deadline`)
+	// absorbs take a value without passing it to any row, or use only the driver's.
+	absorbs = oneOf(`table\.Open|rdd\.Broadcast|rdd\.Counter\.Add|time\.(Sleep|After)|context\.With(Deadline|Timeout)|[\w/]+\.\w+\.Set(Read|Write)?Deadline`)
 	// relays only compute a result from their arguments.
 	relays = oneOf(`len|min|max|fmt\.Sprint(f|ln)?|cmp\.Or|(time|strings|strconv|math)\.[\w.]+|log/slog\.(Any|String|Duration|Time|Int\w*|Float64)`)
 )
@@ -120,6 +120,9 @@ func (x *index) goesNowhere(at cursor, seen map[*types.Var]bool) bool {
 		if x.isLog(call) || absorbs.MatchString(name) {
 			return true
 		}
+		if param := x.parameterOf(at); param != nil {
+			return x.variableGoesNowhere(param, seen)
+		}
 		return x.changedBy(call) == nil && (relays.MatchString(name) || x.info.Types[call.Fun].IsType()) && x.goesNowhere(parent, seen)
 	case edge.IfStmt_Cond:
 		choice := parent.Node().(*ast.IfStmt)
@@ -142,6 +145,6 @@ func (x *index) variableGoesNowhere(v *types.Var, seen map[*types.Var]bool) bool
 		return true
 	}
 	seen[v] = true
-	return (v.Kind() == types.LocalVar || isGlobal(v)) &&
+	return (v.Kind() == types.LocalVar || v.Kind() == types.ParamVar || isGlobal(v)) &&
 		!slices.ContainsFunc(x.uses[v], func(use cursor) bool { return !isAssigned(use) && !x.goesNowhere(use, seen) })
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/table"
 )
 
-func keysOf(m map[string]int) (keys []string) {
+func keysOf[M ~map[string]int](m M) (keys []string) {
 	for k := range m { // want fills keys
 		keys = append(keys, k)
 	}

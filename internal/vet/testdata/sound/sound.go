@@ -38,6 +38,8 @@ func loader(path string) func(context.Context) (string, error) {
 	return func(context.Context) (string, error) { return os.Readlink(path) }
 }
 
+func track(start time.Time) { log.Print(time.Since(start)) }
+
 var calls int
 
 var job = rdd.Define("sound", func(c *rdd.Context, in string) (rdd.None, error) {
@@ -46,6 +48,8 @@ var job = rdd.Define("sound", func(c *rdd.Context, in string) (rdd.None, error) 
 	if os.Getenv("DEBUG") != "" {
 		fmt.Fprintln(os.Stderr, "at", time.Now())
 	}
+	defer track(time.Now())
+	rdd.Broadcast(c, os.Getenv("SALT"))
 	rdd.Once(c, load)
 	rdd.Once(c, loader(in))
 	stamp := func() string { return time.Now().String() }
