@@ -30,7 +30,9 @@ test-large:
 
 # The whole suite against a real Spark server; `make test` runs a selection.
 test-spark:
-	go test -count 1 -timeout 0 -v ./table/spark -full
+	go test -tags large -count 1 -timeout 0 -v ./table/spark
+	go test -tags large -count 1 -timeout 0 -v -run Spark ./internal/database
+	go test -tags large -count 1 -timeout 0 -v -run Spark ./internal/sqlgen -queries $(or $(QUERIES),2000)
 
 # Seeded fault schedules against the scheduler alone, then its benchmarks at scale.
 simulate:

@@ -54,7 +54,10 @@ var bans = []struct {
 	},
 	{
 		[]string{"table", "table/dialect", "internal/pushdown", "internal/database"},
-		[]string{"github.com/hashicorp", "go.etcd.io/bbolt", "modernc.org/sqlite", "github.com/jackc/pgx", "github.com/go-sql-driver/mysql"},
+		[]string{
+			"github.com/hashicorp", "go.etcd.io/bbolt", "modernc.org/sqlite", "github.com/jackc/pgx", "github.com/go-sql-driver/mysql",
+			"table/spark", "internal/sparkconnect",
+		},
 		"a job links only the databases that it imports",
 	},
 	{

@@ -16,9 +16,9 @@ func (t Table) Write(dir string, format Format, opts ...rdd.WriteOption) error {
 	if err != nil {
 		return err
 	}
-	if format == Parquet && len(opts) == 0 && len(database.Mounters(t.c)) > 0 {
+	if len(opts) == 0 && len(database.Mounters(t.c)) > 0 {
 		if statement, whole := pushdown.Whole(t.c, plan); whole {
-			if done, err := statement.Save(dir); done || err != nil {
+			if done, err := statement.Save(dir, string(format)); done || err != nil {
 				return err
 			}
 		}

@@ -9,11 +9,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/gamelan-dataflow/gamelan/internal/batch"
 	"github.com/gamelan-dataflow/gamelan/internal/bridge"
+	"github.com/gamelan-dataflow/gamelan/internal/csvstruct"
 	"github.com/gamelan-dataflow/gamelan/internal/graph"
 	"github.com/gamelan-dataflow/gamelan/internal/output"
+	"github.com/gamelan-dataflow/gamelan/internal/records"
 	"github.com/gamelan-dataflow/gamelan/internal/s3"
 	"github.com/gamelan-dataflow/gamelan/internal/storage"
 	"github.com/gamelan-dataflow/gamelan/rdd"
@@ -33,16 +36,17 @@ func (db *DB) Copy(from *Statement, w dialect.Write) error {
 	return db.write(bridge.Dataset(db.c, node), w, from)
 }
 
-// Save has a statement's database write its rows to a folder of Parquet, which
-// the driver then publishes as it does any output. If the database cannot, it
-// reports that nothing was done.
-func (s *Statement) Save(dir string) (done bool, err error) {
+// Save has a statement's database write its rows to a folder of "parquet", "csv"
+// or "tsv", which the driver then publishes as it does any output. If the database
+// cannot, it reports that nothing was done.
+func (s *Statement) Save(dir, format string) (done bool, err error) {
 	db := s.reading.db
-	if !db.Dialect.Traits().SeesFiles || dir == "" || s3.IsURL(dir) || storage.CheckPath(dir) != nil {
+	folder, ok := s.folder(format)
+	if !ok || !db.Dialect.Traits().SeesFiles || dir == "" || s3.IsURL(dir) || storage.CheckPath(dir) != nil {
 		return false, nil
 	}
 	run := bridge.Run(db.c)
-	spec := output.Spec{Path: storage.Resolve(run.Dir, dir)}
+	spec := output.Spec{Path: storage.Resolve(run.Dir, dir), Extension: "." + format}
 	if run.Overwrite {
 		spec.Mode = output.Overwrite
 	}
@@ -59,12 +63,28 @@ func (s *Statement) Save(dir string) (done bool, err error) {
 		} else if err := write.Begin(ctx); err != nil {
 			return false, err
 		}
-		parts, err := s.stage(ctx, spec.Staging())
+		parts, err := s.stage(ctx, spec, folder)
 		if len(parts) == 0 {
 			return false, err
 		}
 		return true, write.Commit(ctx, parts, keep)
 	})
+}
+
+// folder describes the files of a format, unless the engine is to write or refuse them.
+func (s *Statement) folder(format string) (_ dialect.Folder, ok bool) {
+	folder := dialect.Folder{Format: format}
+	for _, c := range s.Columns {
+		if slices.Contains(folder.Names, c.Name) {
+			return folder, false
+		}
+		folder.Names = append(folder.Names, c.Name)
+	}
+	if separator, ok := map[string]byte{"csv": ',', "tsv": '\t'}[format]; ok {
+		header := csvstruct.NewQuoter(csvstruct.Format{Dialect: records.Dialect{Separator: separator}}).Head(folder.Names)
+		folder.Format, folder.Separator, folder.Header = "csv", string(rune(separator)), string(header)
+	}
+	return folder, folder.Format == "csv" || format == "parquet"
 }
 
 // files returns the paths of the files that a statement reads.
@@ -78,8 +98,8 @@ func (s *Statement) files() (paths []string) {
 }
 
 // stage returns no parts if the database cannot write in the staging folder.
-func (s *Statement) stage(ctx context.Context, staging string) (parts []output.Part, err error) {
-	db, witness := s.reading.db, filepath.Join(staging, "witness")
+func (s *Statement) stage(ctx context.Context, spec output.Spec, folder dialect.Folder) ([]output.Part, error) {
+	db, witness := s.reading.db, filepath.Join(spec.Staging(), "witness")
 	if err := os.WriteFile(witness, []byte(rand.Text()), 0o666); err != nil {
 		return nil, err
 	}
@@ -87,34 +107,42 @@ func (s *Statement) stage(ctx context.Context, staging string) (parts []output.P
 	if err != nil {
 		return nil, err
 	}
-	var names []string
-	for _, c := range s.Columns {
-		names = append(names, c.Name)
-	}
-	var saved string
+	folder.Witness = dialect.File{Path: witness, Size: info.Size(), Modified: info.ModTime().Unix()}
 	var unable bool
 	err = db.asMounter(ctx, func(m dialect.Mounter) error {
-		saved = filepath.Join(staging, rand.Text())
-		err := m.Save(ctx, s.complete(s.Queries[0], nil), names, saved, dialect.File{Path: witness, Size: info.Size(), Modified: info.ModTime().Unix()})
+		folder.Path = filepath.Join(spec.Staging(), rand.Text())
+		err := m.Save(ctx, s.complete(s.Queries[0], nil), folder)
 		unable = errors.Is(err, dialect.ErrCannotSave)
 		return err
 	})
 	if unable && ctx.Err() == nil {
-		db.service.run.Driver.Warn(fmt.Sprintf("the result is written through this process: %v", err))
+		db.service.run.Driver.Warn(fmt.Sprintf("the result is written by the engine: %v", err))
 		return nil, nil
 	}
 	if db.service.run.Driver.Sent(s.Report()); err != nil {
 		return nil, err
 	}
-	entries, err := os.ReadDir(saved)
-	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return filepath.Ext(e.Name()) != ".parquet" })
+	return adopt(folder, spec)
+}
+
+// adopt makes staged parts of the files that a database has saved.
+func adopt(folder dialect.Folder, spec output.Spec) (parts []output.Part, err error) {
+	entries, err := os.ReadDir(folder.Path)
 	if err != nil {
-		return nil, fmt.Errorf("%s has saved the result, but not where this process sees it: %w", db.Name, err)
+		return nil, err
 	}
+	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return !strings.HasPrefix(e.Name(), "part-") })
 	for i, entry := range entries {
-		part := output.Part{Name: fmt.Sprintf("part-%0*d.parquet", max(5, len(strconv.Itoa(len(entries)-1))), i), Staged: entry.Name()}
-		if info, err = entry.Info(); err == nil {
-			part.Size, err = info.Size(), os.Rename(filepath.Join(saved, part.Staged), filepath.Join(staging, part.Staged))
+		info, err := entry.Info()
+		if err != nil {
+			return nil, err
+		}
+		name := fmt.Sprintf("part-%0*d%s", max(5, len(strconv.Itoa(len(entries)-1))), i, spec.Extension)
+		part, staged := output.Part{Name: name, Staged: name, Size: info.Size()}, filepath.Join(spec.Staging(), name)
+		if part.Size > 0 {
+			err = os.Rename(filepath.Join(folder.Path, entry.Name()), staged)
+		} else {
+			part.Size, err = int64(len(folder.Header)), os.WriteFile(staged, []byte(folder.Header), 0o666)
 		}
 		if err != nil {
 			return nil, err

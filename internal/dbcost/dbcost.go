@@ -108,3 +108,8 @@ type Lister interface {
 	// are integers as it is. It returns "" if it cannot.
 	Among(x dialect.Expr, values []dialect.Value, bind dialect.Bind) string
 }
+
+// Sizer is a connection to a cluster, whose cores the dialect's [Speeds] can only guess.
+type Sizer interface {
+	Cores(ctx context.Context) (int, error)
+}

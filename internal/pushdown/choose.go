@@ -50,6 +50,9 @@ func (v *survey) choose(ctx context.Context) []choice {
 		best = v.search()
 	}
 	for _, db := range v.dbs {
+		if v.ratesOf(db).countCores(ctx, best.Seconds) {
+			best = v.search()
+		}
 		if v.dependsOnLink(db, best) && v.ratesOf(db).timeLink(ctx) {
 			best = v.search()
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/dbcost"
 	"github.com/gamelan-dataflow/gamelan/internal/graph"
 	"github.com/gamelan-dataflow/gamelan/internal/history"
+	"github.com/gamelan-dataflow/gamelan/internal/inside"
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
 )
 
@@ -22,6 +23,8 @@ const (
 	rateFetch   = "time for fetching, against the usual"
 	rateLatency = "latency in seconds"
 	rateByte    = "seconds a byte"
+	rateStart   = "seconds to start a statement"
+	rateCores   = "cores"
 )
 
 // rates is a database's speeds, and what has been measured of it.
@@ -37,20 +40,36 @@ type rates struct {
 }
 
 func (v *survey) ratesOf(db *database.DB) *rates {
-	if r := v.rates[db.ID]; r != nil {
-		return r
+	if v.rates[db.ID] == nil {
+		v.rates[db.ID] = newRates(v.run, db)
 	}
-	r := &rates{Speeds: dbcost.Usual, db: db, name: v.run.Secrets.Blank(db.Name) + ": ", history: v.run.Driver.History()}
+	return v.rates[db.ID]
+}
+
+func newRates(run inside.Run, db *database.DB) *rates {
+	r := &rates{Speeds: dbcost.Usual, db: db, name: run.Secrets.Blank(db.Name) + ": ", history: run.Driver.History()}
 	if pricer, ok := db.Dialect.(dbcost.Pricer); ok {
 		r.Speeds = pricer.Speeds()
 	}
+	r.Statement, r.Cores = r.history.Rate(r.name+rateStart, r.Statement), r.history.Rate(r.name+rateCores, r.Cores)
 	// A host that is slow at one thing is likely slow at the other.
 	const shared = 0.75
 	work, fetch := r.history.Rate(r.name+rateWork, 0), r.history.Rate(r.name+rateFetch, 0)
 	r.work, r.fetch = cmp.Or(work, math.Pow(fetch, shared), 1), cmp.Or(fetch, math.Pow(work, shared), 1)
 	r.link = database.Link{Latency: r.history.Rate(r.name+rateLatency, 0), Byte: r.history.Rate(r.name+rateByte, 0)}
-	r.timed, v.rates[db.ID] = r.link.Byte > 0, r
+	r.timed = r.link.Byte > 0
 	return r
+}
+
+// countCores asks a cluster for its size, if that is little beside the seconds at stake.
+func (r *rates) countCores(ctx context.Context, stake float64) (counted bool) {
+	if r.db.Dialect.Traits().Platform == "" || stake < 10*r.Statement {
+		return false
+	}
+	cores := float64(r.db.Cores(ctx))
+	r.Cores = cmp.Or(cores, r.Cores)
+	r.history.ObserveRate(r.name+rateCores, cores)
+	return cores > 0
 }
 
 // ownByte is what timing a link finds for a byte where there is no link to speak of.
@@ -77,6 +96,10 @@ func (r *rates) learn(p price, plain bool, rows, seconds float64) (working float
 	)
 	by := (rows + 1) / (p.rows + 1)
 	work, fetch, wire := trust*p.work, p.fetch*by, p.wire*by
+	if r.Statement > least && work*r.work+fetch*r.fetch < r.Statement/4 { // as only a cluster's can be
+		r.history.ObserveRate(r.name+rateStart, min(max(seconds, r.Statement/most, 2*least), r.Statement*most))
+		return
+	}
 	if seconds -= r.Statement + r.link.Latency; seconds < least {
 		return 0
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/gamelan-dataflow/gamelan/internal/bridge"
 	"github.com/gamelan-dataflow/gamelan/internal/database"
-	"github.com/gamelan-dataflow/gamelan/internal/dbcost"
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
 	"github.com/gamelan-dataflow/gamelan/internal/storage"
 	"github.com/gamelan-dataflow/gamelan/rdd"
@@ -130,6 +129,7 @@ func mount(ctx context.Context, c *rdd.Context, root rel.Node, dbs []*database.D
 		least := Price(c, root)
 		chosen = nil
 		for i, db := range dbs {
+			newRates(run, db).countCores(ctx, least)
 			if some, seconds := cheapest(c, root, db, offers); seconds < least {
 				m.DB, chosen, least = i, some, seconds
 			}
@@ -170,10 +170,7 @@ func cheapest(c *rdd.Context, root rel.Node, db *database.DB, offers []*offer) (
 		statements = 3     // that mounting takes
 		csvByte    = 60e-9 // to check it and then to parse it, on one core
 	)
-	speeds := dbcost.Usual
-	if pricer, ok := db.Dialect.(dbcost.Pricer); ok {
-		speeds = pricer.Speeds()
-	}
+	speeds := newRates(bridge.Run(c), db)
 	tables, mounting := map[rel.Source]*database.Table{}, map[rel.Source]float64{}
 	for _, o := range offers {
 		description := &dialect.Table{Name: o.source.Name(), Columns: o.files.Columns, Rows: max(o.source.Stats().Rows, 1), Files: &o.files}

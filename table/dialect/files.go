@@ -14,11 +14,23 @@ type Mounter interface {
 	// must be able to read it. The name is for people.
 	Mount(ctx context.Context, name string, files Files) (*Table, error)
 
-	// Save writes a query's rows as Parquet, with the given names, into a folder
-	// that does not exist. The files' names end in ".parquet", and sort in the rows'
-	// order. The witness is a file beside that folder. If the database does not see it,
+	// Save writes a query's rows into a folder, as files whose names start with
+	// "part-" and sort in the rows' order. If the database does not see the witness,
 	// or fails for anything but the rows' values, the error matches [ErrCannotSave].
-	Save(ctx context.Context, q Query, names []string, dir string, witness File) error
+	Save(ctx context.Context, q Query, to Folder) error
+}
+
+// Folder is a place for a query's rows, which does not exist yet.
+type Folder struct {
+	Path    string
+	Witness File // beside it
+
+	// Format is "parquet", or "csv" with the very bytes that package table writes.
+	Format string
+	Names  []string // of the columns
+
+	// Of CSV: the separator, and the line that starts each file that is not empty.
+	Separator, Header string
 }
 
 // ErrCannotSave makes the engine fetch the rows, and write them itself.

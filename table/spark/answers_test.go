@@ -9,10 +9,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gamelan-dataflow/gamelan/internal/dbcost"
 	"github.com/gamelan-dataflow/gamelan/internal/dbtest"
 	"github.com/gamelan-dataflow/gamelan/internal/tpch"
 	"github.com/gamelan-dataflow/gamelan/rdd"
 	"github.com/gamelan-dataflow/gamelan/table"
+	"github.com/gamelan-dataflow/gamelan/table/dialect"
 )
 
 func TestSparksOwnHabitsDoNotShow(t *testing.T) {
@@ -96,5 +98,14 @@ func compareTPCH(t *testing.T, queries []tpch.Query) {
 				t.Errorf("it is not one statement:\n%s", o.explain)
 			}
 		})
+	}
+}
+
+func TestTheClusterSaysItsSize(t *testing.T) {
+	conn, err := dialect.Lookup("sc").Connect(t.Context(), dbtest.New(t, dbtest.Spark).URL, "")
+	check(t, err)
+	defer conn.Close()
+	if cores, err := conn.(dbcost.Sizer).Cores(t.Context()); cores != 2 || err != nil {
+		t.Errorf("got %d cores, %v", cores, err)
 	}
 }

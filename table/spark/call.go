@@ -1,7 +1,9 @@
 package spark
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gamelan-dataflow/gamelan/table/dialect"
 )
@@ -73,6 +75,10 @@ func unsigned(x dialect.Expr) dialect.Expr {
 
 // compare first gives decimals one type. Spark would round to find one.
 func compare(c dialect.Call) string {
+	if len(c.Args) == 2 {
+		c.Args[0] = clipped(c.Args[0], c.Args[1].Type)
+		c.Args[1] = clipped(c.Args[1], c.Args[0].Type)
+	}
 	whole, scale := 0, 0
 	for _, x := range c.Args {
 		whole, scale = max(whole, x.Type.Precision-x.Type.Scale), max(scale, x.Type.Scale)
@@ -87,6 +93,19 @@ func compare(c dialect.Call) string {
 		c.Args[i] = unsigned(x)
 	}
 	return c.Standard()
+}
+
+// clipped makes room in a decimal for the fraction of another that it is compared
+// with, where there is none, by holding it just beyond the other's range.
+func clipped(x dialect.Expr, other dialect.Type) dialect.Expr {
+	whole := other.Precision - other.Scale
+	narrow := dialect.DecimalOf(whole+1+other.Scale, other.Scale)
+	if x.Type.Kind != dialect.Decimal || x.Type.Precision-x.Type.Scale+other.Scale <= 38 || !has(narrow) || !repeatable(x) {
+		return x
+	}
+	bound := cast("'1"+strings.Repeat("0", whole)+"'", x.Type)
+	sql := fmt.Sprintf("CASE WHEN %s > %s THEN %[2]s WHEN %[1]s < (- %[2]s) THEN (- %[2]s) ELSE %[1]s END", x.SQL, bound)
+	return dialect.Expr{SQL: cast(sql, narrow), Type: narrow}
 }
 
 func convert(x dialect.Expr, to dialect.Type) string {

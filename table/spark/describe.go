@@ -104,3 +104,16 @@ func (c *conn) estimate(ctx context.Context, t *dialect.Table) error {
 	}
 	return nil
 }
+
+var splits = regexp.MustCompile(`splits=(\d+)`)
+
+// Cores tells the planner the size of the cluster. Spark cuts a range into a part for each.
+func (c *conn) Cores(ctx context.Context) (int, error) {
+	plan, err := c.texts(ctx, "EXPLAIN SELECT * FROM range(1)")
+	if err != nil || len(plan) == 0 {
+		return 0, err
+	} else if match := splits.FindStringSubmatch(plan[0][0]); match != nil {
+		return strconv.Atoi(match[1])
+	}
+	return 0, nil
+}

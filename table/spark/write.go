@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -194,34 +193,4 @@ func (w *writer) mark(ctx context.Context, state string) error {
 		return nil
 	}
 	return unknown(w.exec(ctx, "ALTER TABLE "+w.table+" SET TBLPROPERTIES ("+w.property()+" = "+literal(state)+")"))
-}
-
-// Save implements [dialect.Mounter].
-func (c *conn) Save(ctx context.Context, q dialect.Query, names []string, dir string, witness dialect.File) error {
-	if slices.ContainsFunc(q.Columns, func(t dialect.Type) bool { return !has(t) }) {
-		return fmt.Errorf("%w: it lacks a column's type", dialect.ErrCannotSave)
-	} else if err := c.sees(ctx, []dialect.File{witness}); err != nil {
-		return fmt.Errorf("%w: it does not share the folder", dialect.ErrCannotSave)
-	}
-	outputs := make([]string, len(names))
-	for i, name := range names {
-		value := fmt.Sprint("c", i+1)
-		if n := q.Columns[i].Length; n > 0 {
-			value = "rpad(" + value + ", " + number(n) + ", ' ')"
-		}
-		outputs[i] = value + " AS " + quote(name)
-	}
-	rows, err := c.prepare(ctx, q)
-	if err == nil {
-		err = c.session.View(ctx, source, rows)
-	}
-	if err == nil {
-		err = c.session.Save(ctx, sparkconnect.SQL("SELECT "+strings.Join(outputs, ", ")+" FROM "+source), "parquet", nil, "file:"+dir)
-	}
-	err = fault(err)
-	if refusal, ok := errors.AsType[*sparkconnect.Error](err); ok && !errors.Is(err, dialect.ErrTransient) &&
-		!strings.HasPrefix(refusal.State, "22") && refusal.Class != "USER_RAISED_EXCEPTION" {
-		return fmt.Errorf("%w: %w", dialect.ErrCannotSave, err)
-	}
-	return err
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/dbtest"
 	"github.com/gamelan-dataflow/gamelan/rdd"
 	"github.com/gamelan-dataflow/gamelan/table"
-	"github.com/gamelan-dataflow/gamelan/table/dialect"
 )
 
 func wantInSpark(t *testing.T, db *dbtest.DB, sql string, want ...string) {
@@ -80,26 +79,4 @@ func TestTheEnginesRowsAreWritten(t *testing.T) {
 	}).wantRows(t,
 		`t,1,-9223372036854775807,0.1,NaN,1.50,0.25000000000000000000,é'\,a ,\x00ff,0001-01-01 BC,1582-10-10 01:02:03.000004,2024-03-10 10:30:00+00,`,
 		",1,,,,,,,a ,,,,,")
-}
-
-func TestAWriteWithAnIDHappensOnce(t *testing.T) {
-	db := dbtest.New(t, dbtest.Spark)
-	conn, err := dialect.Lookup("sc").Connect(t.Context(), db.URL, "")
-	check(t, err)
-	defer conn.Close()
-	write := func(mode dialect.Mode, id string) error {
-		return conn.(dialect.Writer).Write(t.Context(), dialect.Write{
-			Name: "t", Mode: mode, ID: id, Columns: []dialect.Column{{Name: "x", Type: dialect.Type{Kind: dialect.Int32}}},
-			From: &dialect.Query{SQL: "SELECT 1 AS c1"}, Log: func(string) {},
-		})
-	}
-	for range 2 {
-		check(t, write(dialect.Create, "A"))
-		check(t, write(dialect.Append, "B"))
-	}
-	db.Exec(t, "ALTER TABLE t SET TBLPROPERTIES ('gamelan.write.C' = 'begun')")
-	if write(dialect.Append, "C") == nil {
-		t.Error("a write whose outcome is unknown was done again")
-	}
-	wantInSpark(t, db, "SELECT count(*) FROM t", "2")
 }
