@@ -39,6 +39,8 @@ type site struct {
 	postgres    *pgx.Conn
 	postgresURL map[cases.Database]string
 	loaded      map[string]bool // PostgreSQL's tables
+
+	spark *sparkServer
 }
 
 func newSite(o options, l launch.Launcher) (s *site, err error) {
@@ -66,6 +68,7 @@ func (s *site) gamelan() string { return filepath.Join(s.Bin, "gamelan") }
 func (s *site) atClose(fn func()) { s.closers = append(s.closers, fn) }
 
 func (s *site) close() {
+	s.stopSpark()
 	for _, fn := range slices.Backward(s.closers) {
 		fn()
 	}
@@ -73,6 +76,9 @@ func (s *site) close() {
 
 // prepare does all that must not be timed.
 func (s *site) prepare(ctx context.Context, k cases.Case) (t *trial, err error) {
+	if k.Database != cases.Spark {
+		s.stopSpark()
+	}
 	t = &trial{site: s, Case: k, args: cases.Args{Case: k.Name, Data: s.Data, Scale: s.Scale}}
 	for _, f := range k.Files {
 		if err := keep(f.Path(t.args), func(path string) error { return generate(path, f, t.args) }); err != nil {
@@ -82,6 +88,8 @@ func (s *site) prepare(ctx context.Context, k cases.Case) (t *trial, err error) 
 	switch k.Database {
 	case cases.Postgres, cases.FarPostgres:
 		t.args.URL, err = s.loadPostgres(ctx, k, t.args)
+	case cases.Spark:
+		t.args.URL, err = s.loadSpark(ctx, k, t.args)
 	case cases.SQLite:
 		t.args.URL, err = s.loadSQLite(ctx, k, t.args)
 	}

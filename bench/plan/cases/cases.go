@@ -47,11 +47,12 @@ const (
 	Postgres
 	FarPostgres // beyond a slow link
 	SQLite
+	Spark
 )
 
 // Main returns the cases that the cost model was developed against.
 func Main() []Case {
-	return slices.Concat(sizes, functions, waits, loops, chains, queries, slowLinks, busy, mixes)
+	return slices.Concat(sizes, functions, waits, loops, chains, queries, slowLinks, busy, mixes, onSpark)
 }
 
 // Args are the job's flags.

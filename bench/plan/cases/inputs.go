@@ -84,9 +84,15 @@ type Table struct {
 // Name is the table's name.
 func (t Table) Name() string { return t.name }
 
-// Statements returns those that make the table in PostgreSQL or SQLite.
+// Statements returns those that make the table in a database. In Spark it has no index, and is never stale.
 func (t Table) Statements(db Database, a Args) []string {
 	last := a.scaled(t.rows) - 1
+	if db == Spark {
+		return []string{
+			fmt.Sprintf("create table %s using parquet as select %s from range(%d) as numbers(i)", t.name, t.columns, last+1),
+			"analyze table " + t.name + " compute statistics for all columns",
+		}
+	}
 	from := fmt.Sprintf("generate_series(0::bigint, %d) i", last)
 	if db == SQLite {
 		from = fmt.Sprintf("(with recursive s(i) as (select 0 union all select i + 1 from s where i < %d) select i from s)", last)
