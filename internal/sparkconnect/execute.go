@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
@@ -89,7 +90,7 @@ type execution struct {
 }
 
 func (s *Session) execute(ctx context.Context, plan *Plan, take func(arrow.RecordBatch) error) error {
-	const byOperationID = 3
+	const byOperationID, maxIdleCalls = 3, 5
 	id, e := uuid.NewString(), execution{take: take}
 	defer func() {
 		if !e.complete {
@@ -103,10 +104,17 @@ func (s *Session) execute(ctx context.Context, plan *Plan, take func(arrow.Recor
 		RequestOptions: []*ExecutePlanRequest_Option{{ReattachOptions: &ExecutePlanRequest_Reattach{Reattachable: true}}},
 	})
 	// The server ends a call after some minutes or bytes, and expects another.
-	for err == nil && !e.complete {
+	for idle := 0; err == nil && !e.complete; {
+		before, began := e.last, time.Now()
 		err = s.follow(ctx, &e, "ReattachExecute", &ReattachExecuteRequest{
 			SessionId: s.id, ClientObservedServerSideSessionId: s.serverID, UserContext: s.user, OperationId: id, LastResponseId: e.last,
 		})
+		// A gateway whose server is gone may end every call at once, as if all were well.
+		if idle++; e.last != before || e.complete || time.Since(began) > time.Second {
+			idle = 0
+		} else if idle == maxIdleCalls && err == nil {
+			err = &Error{Message: "the server ends its calls, but not the result", Lost: true}
+		}
 	}
 	s.addCause(ctx, err)
 	return err
