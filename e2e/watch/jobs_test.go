@@ -70,6 +70,9 @@ func goOn(t *rdd.Task, a args) error {
 		log.Print("logged ", t.Partition())
 		fmt.Fprintln(os.Stderr, "err", t.Partition())
 		return await(t, a.Gate+"2")
+	case "exit":
+		fmt.Fprintln(os.Stderr, "last words")
+		os.Exit(1)
 	case "log":
 		log.Fatal("last words")
 	case "fail":

@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -86,11 +87,17 @@ func TestPrintsStayWholeAboveTheBars(t *testing.T) {
 }
 
 func TestAnExitLosesNoWordsAndLeavesNoBars(t *testing.T) {
-	gate := filepath.Join(t.TempDir(), "gate")
-	term := inTerminal(t, "--gate", gate, "--then=log")
-	term.see(halfDone)
-	write(t, gate, "")
-	term.see(`^[^━─]*last words[^━─]*status 1[^━─]*$`)
+	for _, how := range []string{"log", "exit"} {
+		if how == "exit" && runtime.GOOS != "linux" {
+			t.Skip("only Linux keeps what os.Stderr was given just before an exit")
+		}
+		gate := filepath.Join(t.TempDir(), "gate")
+		term := inTerminal(t, "--gate", gate, "--then", how)
+		term.see(halfDone)
+		write(t, gate, "")
+		term.see("last words")
+		term.see(`^[^━─]*status 1[^━─]*$`)
+	}
 }
 
 func TestInterruptingTakesTheBarsAway(t *testing.T) {

@@ -35,7 +35,7 @@ func startCapture(descriptors []int, to io.Writer) (*capture, error) {
 	go func() {
 		defer close(c.drained)
 		defer r.Close()
-		_, _ = io.Copy(to, r) // With the terminal gone, writers get the error.
+		_ = forward(to, r) // With the terminal gone, writers get the error.
 	}()
 	for _, fd := range descriptors {
 		saved, err := duplicate(fd)
