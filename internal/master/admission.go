@@ -129,7 +129,7 @@ func (m *Master) checkBlobCaller(ctx context.Context, sum []byte) error {
 		return errClosed(id, string(m.state.end(id).GetInfo().GetEnding().GetFailure()))
 	case job.Driver.GetStart() != start:
 		return errReplaced(id)
-	case sum != nil && !slices.ContainsFunc(blobsOf(job), func(named []byte) bool { return bytes.Equal(named, sum) }):
+	case sum != nil && !m.namesBlob(caller, sum):
 		return status.Errorf(codes.PermissionDenied, "blob %x does not belong to job %s", sum, id)
 	}
 	return nil

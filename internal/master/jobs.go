@@ -99,6 +99,9 @@ func newCredentials(c trust.Credentials) *wire.Credentials {
 }
 
 func (r *reign) openJob(ctx context.Context, request *wire.Job) error {
+	if err := r.admitRun(ctx, request); err != nil {
+		return err
+	}
 	spec, err := r.master.admitJob(request)
 	if err != nil {
 		return err
@@ -157,6 +160,7 @@ func (r *reign) jobFor(ctx context.Context, id string) (*job, error) {
 		return nil, errClosed(id, closing.failure)
 	case j == nil:
 		return nil, errClosed(id, string(r.master.state.end(id).GetInfo().GetEnding().GetFailure()))
+	case caller.Opened(id) && j.driver == nil:
 	case caller.Role == trust.Driver && (j.driver == nil || start != j.driver.state.Start):
 		return nil, errReplaced(id)
 	case caller.Role == trust.Client && j.driver != nil:

@@ -26,7 +26,7 @@ var access = transport.Access{
 	wire.Master_Identify_FullMethodName:    {trust.Client, trust.Driver, trust.Worker, trust.Master, trust.Admin},
 	wire.Master_Status_FullMethodName:      {trust.Client, trust.Driver},
 	wire.Master_Unshared_FullMethodName:    {trust.Client, trust.Driver},
-	wire.Master_OpenJob_FullMethodName:     {trust.Client},
+	wire.Master_OpenJob_FullMethodName:     {trust.Client, trust.Driver},
 	wire.Master_RunStep_FullMethodName:     {trust.Client, trust.Driver},
 	wire.Master_CloseJob_FullMethodName:    {trust.Client, trust.Driver},
 	wire.Master_HoldJob_FullMethodName:     {trust.Client, trust.Driver},

@@ -45,6 +45,10 @@ type Client struct {
 
 // Dial reads a cluster.json. It opens no connection yet.
 func Dial(clusterFile string) (*Client, error) {
+	if clusterFile == ownCluster && delegated.Load() {
+		d, err := detached()
+		return d.dial(), err
+	}
 	file, id, err := trust.Load(clusterFile, trust.Client)
 	if err != nil {
 		return nil, err

@@ -38,12 +38,19 @@ type DetachedDriver struct {
 	Stages  lineage.StageID // above every id that they used
 
 	opened atomic.Bool
+	dial   func() *Client // makes another like Client
+	holder trust.Holder
 }
 
 // Detached returns nil, nil unless a worker started this process as a job's
 // driver. Every call gives the same answer. Processes that this one starts
 // later are not taken for drivers.
-func Detached() (*DetachedDriver, error) { return detached() }
+func Detached() (*DetachedDriver, error) {
+	if delegated.Load() {
+		return nil, nil
+	}
+	return detached()
+}
 
 var detached = sync.OnceValues(func() (*DetachedDriver, error) {
 	pipe, err := workerPipe(wire.DriverVariable)
@@ -72,7 +79,10 @@ func greetAsDriver(pipe *transport.Pipe) (*DetachedDriver, error) {
 	}
 	var masters atomic.Pointer[[]string]
 	masters.Store(&first.GetDrive().Masters)
-	client := &Client{masters: transport.NewMasters(id, func() []string { return *masters.Load() }), peers: newPeers(id), patient: true}
+	dial := func() *Client {
+		return &Client{masters: transport.NewMasters(id, func() []string { return *masters.Load() }), peers: newPeers(id), patient: true}
+	}
+	client := dial()
 	// Both last as long as the process.
 	go client.masters.Watch(context.Background())
 	go func() {
@@ -84,7 +94,7 @@ func greetAsDriver(pipe *transport.Pipe) (*DetachedDriver, error) {
 			masters.Store(&o.GetDrive().Masters)
 		}
 	}()
-	return &DetachedDriver{ID: lineage.JobID(first.Job), Client: client}, nil
+	return &DetachedDriver{ID: lineage.JobID(first.Job), Client: client, dial: dial, holder: id.Holder()}, nil
 }
 
 func (d *DetachedDriver) recall(ctx context.Context, leader *grpc.ClientConn) error {

@@ -61,7 +61,7 @@ func TestEachRoleIsRefusedAllButItsOwnMethods(t *testing.T) {
 		trust.Admin:    "Master/Identify Admin/AddMaster Admin/RemoveMaster Admin/Drain",
 		trust.Worker:   "Master/Identify Master/Serve Blobs/Get Jobs/Tell Switchboard/Ring",
 		trust.Client:   ofAJob + "Master/OpenJob Jobs/List Jobs/Cancel Jobs/Log Jobs/Look Jobs/Page",
-		trust.Driver:   ofAJob + "Jobs/Recall Jobs/TakeOver",
+		trust.Driver:   ofAJob + "Master/OpenJob Jobs/Recall Jobs/TakeOver",
 		trust.Executor: "Shuffle/Fetch Tunnel/Dial",
 	} {
 		identity := must(must(secrets.For(role, time.Hour)).Identity(role))

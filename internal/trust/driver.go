@@ -24,5 +24,20 @@ func (h Holder) Job() (id string, start int64) {
 // MayUse reports whether the holder is tied to no other job than this.
 func (h Holder) MayUse(job string) bool {
 	id, _ := h.Job()
-	return id == job || h.Role != Executor && h.Role != Driver
+	return id == job || h.Opened(job) || h.Role != Executor && h.Role != Driver
 }
+
+// RunPrefix starts the ids of the jobs that one start of a driver may open: the
+// runs of a stream, each with a journal of its own.
+func (h Holder) RunPrefix() string {
+	id, start := h.Job()
+	return id + ".run-" + strconv.FormatInt(start, 10) + "-"
+}
+
+// Opened reports whether the holder is a driver, and the job one of its runs.
+func (h Holder) Opened(job string) bool {
+	return h.Role == Driver && strings.HasPrefix(job, h.RunPrefix())
+}
+
+// Holder returns whom the credentials name.
+func (id *Identity) Holder() Holder { return holder(id.certificate.Load().Leaf) }
