@@ -57,12 +57,15 @@ func FileOutput[T any](d Dataset[T], dir string, encoder Encoder[T], opts ...Wri
 		} else {
 			w.begin("")
 			count := t.Rows(rows.Operator)
+			before := *count
 			rows.Feed(t, p, func(row T) {
 				*count++
 				if err := w.rows.Write(row); err != nil {
 					w.check(err)
 				}
 			})
+			w.end()
+			w.parts[0].Empty = *count == before
 		}
 		emit(w.receipt())
 	}

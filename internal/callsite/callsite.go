@@ -83,6 +83,8 @@ func site(frame runtime.Frame) string {
 	dir, file := path.Split(frame.File)
 	if dir == moduleRoot()+sqlCommand {
 		return "the command line"
+	} else if frame.File == moduleRoot()+batchEnd {
+		return "the end of the batch"
 	}
 	return fmt.Sprintf("%s:%d", path.Join(path.Base(dir), file), frame.Line)
 }
@@ -90,6 +92,10 @@ func site(frame runtime.Frame) string {
 // sqlCommand is the folder of the one job that is written inside the engine. It
 // stands in for its user, who has no Go line to be shown.
 const sqlCommand = "internal/cli/sqlcommand/"
+
+// batchEnd is the file that goes on after a stream's function has returned. It
+// stands in for the user too, whose frames beneath it differ in an executor.
+const batchEnd = "stream/end.go"
 
 // Frames are told apart by file: inlining renames functions after their callers.
 var (
@@ -107,8 +113,8 @@ var (
 func inEngine(file string) bool {
 	rest, ok := strings.CutPrefix(file, moduleRoot())
 	top, _, _ := strings.Cut(rest, "/")
-	return ok && !strings.HasSuffix(file, "_test.go") && !strings.HasPrefix(rest, sqlCommand) &&
-		(top == "rdd" || top == "table" || top == "internal" || top == "shuffle")
+	return ok && !strings.HasSuffix(file, "_test.go") && !strings.HasPrefix(rest, sqlCommand) && rest != batchEnd &&
+		(top == "rdd" || top == "stream" || top == "table" || top == "internal" || top == "shuffle")
 }
 
 func inStandardLibrary(file string) bool {

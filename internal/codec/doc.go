@@ -2,7 +2,8 @@
 // nothing else of the project.
 //
 // A type is compiled once into a list of steps over field offsets, so that no reflection runs per row except for
-// maps, marshalling methods and allocation. Both formats are private to one binary on little-endian 64-bit machines.
+// maps, marshalling methods and allocation. Both formats are for little-endian 64-bit machines. The state
+// of streams is stored in them, so a change in either needs a new version of package statestore's format.
 //
 // A row (see [Codec]) is its fields in order, without padding:
 //

@@ -61,6 +61,8 @@ func (s Spec) partName(partition int, folder string) string {
 type Part struct {
 	Name string // from the output's folder, once it is committed
 	Size int64
+	// Empty says that it has no rows, though it may have a header.
+	Empty bool `json:",omitempty"`
 
 	Staged string   // its file in the staging folder, or its upload
 	Chunks []string // the ETags of an upload
@@ -98,6 +100,7 @@ type Kept struct {
 type Outputs struct {
 	files *storage.Files
 	open  sync.Map // in the driver, the Spec of each write to a disk that has begun, by its Writer
+	hold  *Hold    // in the driver of a stream's batch
 }
 
 // New returns the outputs of the run that has the given files.
@@ -105,6 +108,13 @@ func New(files *storage.Files) *Outputs { return &Outputs{files: files} }
 
 // Write returns the driver's side of a write, which has touched nothing yet.
 func (o *Outputs) Write(spec Spec) Write {
+	if o.hold != nil {
+		return o.hold.write(spec)
+	}
+	return o.write(spec)
+}
+
+func (o *Outputs) write(spec Spec) Write {
 	if s3.IsURL(spec.Path) {
 		return &objectWrite{Spec: spec, files: o.files, store: o.files.Objects()}
 	}

@@ -103,6 +103,12 @@ func (l *Lock) held() bool {
 	return err == nil && namedErr == nil && os.SameFile(mine, named)
 }
 
+// Note replaces what the file holds, for those who find it locked to read.
+func (l *Lock) Note(text []byte) error {
+	_, err := l.file.WriteAt(text, 0)
+	return errors.Join(err, l.file.Truncate(int64(len(text))), l.file.Sync())
+}
+
 // Release removes the file.
 func (l *Lock) Release() {
 	os.Remove(l.file.Name())

@@ -26,6 +26,7 @@ type Files struct {
 	objects *s3.Client
 	driver  *Driver // in an executor
 
+	pinned    atomic.Pointer[pinned]
 	usesS3    atomic.Bool
 	mu        sync.Mutex
 	unindexed [][]File
@@ -104,6 +105,12 @@ func (s *Files) Open(ctx context.Context, f File) (Reader, error) {
 		file.file.Close()
 	}
 	return &rangedReader{ctx, f, func(from, to int64) (io.ReadCloser, error) { return s.driver.readRange(ctx, f, from, to) }}, nil
+}
+
+// IsRemote reports whether each read of a reader takes a request.
+func IsRemote(r Reader) bool {
+	_, remote := r.(*rangedReader)
+	return remote
 }
 
 // ErrTransient marks the errors that another attempt may be spared.

@@ -33,6 +33,9 @@ func (s *Files) List(ctx context.Context, paths []string, keep func(key, value s
 	if len(paths) == 0 {
 		return nil, errors.New("no path is given")
 	}
+	if p := s.pinned.Load(); p != nil && slices.Contains(paths, p.path) {
+		return p.list(paths, keep)
+	}
 	var files []File
 	seen := map[string]bool{} // a glob may match both a folder and its files
 	for _, given := range paths {
@@ -211,3 +214,10 @@ type notFound struct{ message string }
 
 func (e *notFound) Error() string { return e.message }
 func (e *notFound) Unwrap() error { return fs.ErrNotExist }
+
+// IsAbsent reports whether a listing failed since its path names nothing, and not
+// since a file went while it was under way.
+func IsAbsent(err error) bool {
+	_, ok := errors.AsType[*notFound](err)
+	return ok
+}

@@ -106,3 +106,12 @@ func (r *localReader) Section(from, to int64) io.ReadCloser {
 }
 
 func (r *localReader) Close() error { return errors.Join(r.verify(), r.file.Close()) }
+
+// Sync puts a file, or the names in a folder, on the disk.
+func Sync(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}

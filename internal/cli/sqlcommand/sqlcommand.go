@@ -56,11 +56,11 @@ var urls map[string]string
 var job = rdd.Define("sql", func(c *rdd.Context, r request) (none rdd.None, _ error) {
 	tables := table.Tables{}
 	for _, f := range r.Files {
-		opts, err := f.readOptions()
+		t, err := f.open(c)
 		if err != nil {
 			return none, err
 		}
-		tables[f.Name] = table.Read(c, f.Path, opts...)
+		tables[f.Name] = t
 	}
 	for _, name := range r.Databases {
 		tables[name] = table.Open(c, urls[name])
