@@ -3,8 +3,10 @@ package stream
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/gamelan-dataflow/gamelan/internal/bridge"
 	"github.com/gamelan-dataflow/gamelan/internal/driver"
@@ -80,6 +82,23 @@ func (b *Batch) refuse(err error) error {
 	}
 	return b.fail(bridge.Misuse(err))
 }
+
+// bare takes the call and its site from an error that a later call will give its own.
+func bare(err error) error {
+	if placed, ok := errors.AsType[*rdd.Error](err); ok {
+		_, message, _ := strings.Cut(placed.Message, ": ")
+		return bareError{message, placed}
+	}
+	return err
+}
+
+type bareError struct {
+	message string
+	placed  *rdd.Error
+}
+
+func (e bareError) Error() string        { return e.message }
+func (e bareError) Is(target error) bool { return e.placed.Is(target) }
 
 var plainName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 

@@ -25,7 +25,7 @@ func Files[D any](b *Batch, name, path string, read func(*rdd.Context, string, .
 	// A table without new files finds its columns in an old one.
 	_, isTable := any(rows).(table.Table)
 	listed, err := b.newFiles(name, path, isTable)
-	bridge.Run(b.c).Files.Pin(path, listed.Files, err, func() { rows = read(b.c, path, opts...) })
+	bridge.Run(b.c).Files.Pin(path, listed.Files, bare(err), func() { rows = read(b.c, path, opts...) })
 	if listed.Old {
 		return any(any(rows).(table.Table).Limit(0)).(D)
 	}

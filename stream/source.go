@@ -58,7 +58,7 @@ func ReadSource[P, S, T any](b *Batch, name string, source Source[P, S, T], opts
 		return span, err
 	})
 	b.more = b.more || span.More
-	return rdd.ReadSource[S, T](b.c, spanSource[S, T]{span.Splits, b.fail(err), source.Read}, opts...)
+	return rdd.ReadSource[S, T](b.c, spanSource[S, T]{span.Splits, bare(b.fail(err)), source.Read}, opts...)
 }
 
 // spanSource is an [rdd.Source] of one span.

@@ -24,14 +24,17 @@ func (r *reign) admitRun(ctx context.Context, request *wire.Job) error {
 		return nil
 	}
 	own, _ := caller.Job()
+	refusal := status.Errorf(codes.PermissionDenied, "the credentials of job %s are not good for job %s", own, request.Id)
+	if !caller.Opened(request.Id) || request.Program != nil {
+		return refusal
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	j, err := r.jobFor(ctx, own)
 	if err != nil {
 		return err
-	}
-	if !caller.Opened(request.Id) || request.Program != nil || !bytes.Equal(request.BinarySha256, j.spec.BinarySha256) {
-		return status.Errorf(codes.PermissionDenied, "the credentials of job %s are not good for job %s", own, request.Id)
+	} else if !bytes.Equal(request.BinarySha256, j.spec.BinarySha256) {
+		return refusal
 	}
 	request.Secrets = j.secrets.Bytes()
 	return nil
