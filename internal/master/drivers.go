@@ -35,6 +35,9 @@ type driver struct {
 	replaced chan struct{}    // closed at the next start
 	shunned  lineage.WorkerID // where it last crashed
 
+	// committed says that this start has committed a batch of a stream, whose journal never grows.
+	committed bool
+
 	takeovers sync.Mutex // taken before the reign's lock
 	restoring bool       // a takeover has yet to give the scheduler the job
 }
@@ -187,8 +190,8 @@ func (r *reign) tell(ctx context.Context, news *wire.DriverNews) error {
 // crashed leaves a job waiting for the next tick to start its driver again.
 func (r *reign) crashed(j *job, how string) {
 	d := j.driver
-	if j.journal.entries > d.state.CrashedAt {
-		d.state.Crashes, d.state.CrashedAt = 0, j.journal.entries
+	if j.journal.entries > d.state.CrashedAt || d.committed {
+		d.state.Crashes, d.state.CrashedAt, d.committed = 0, j.journal.entries, false
 	}
 	d.state.Crashes++
 	d.shunned, d.state.Worker, d.state.Pid = d.worker(), "", 0

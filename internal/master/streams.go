@@ -70,6 +70,9 @@ func (s jobService) TellStream(ctx context.Context, news *wire.StreamNews) (*wir
 				return err
 			}
 			told.Name = j.secrets.Blank(told.Name)
+			if j.driver != nil && news.LastCommit != 0 {
+				j.driver.committed = true
+			}
 		}
 		r.keepStream(told)
 		return nil
