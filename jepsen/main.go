@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -39,12 +40,12 @@ type runCommand struct {
 	Parallel  int             `default:"4" help:"Seeds at once."`
 	Loopback  bool            `help:"Use no namespaces, and so no faults of the network or full disks, as without root."`
 	Faults    []string        `help:"Only these kinds of fault."`
-	Workloads []workload.Kind `help:"Only these kinds of job."`
+	Workloads []workload.Kind `help:"Only these kinds of job; or stream, which is no part of the default."`
 	Keep      bool            `help:"Keep the histories, logs and timelines of the seeds that pass too."`
 }
 
 func (c *runCommand) Run(ctx context.Context) error {
-	s, err := newSuite(ctx, os.Stdout, c.Loopback, nil)
+	s, err := newSuite(ctx, os.Stdout, c.Loopback, nil, c.Workloads)
 	if err != nil {
 		return err
 	}
@@ -62,7 +63,11 @@ func (c *runCommand) Run(ctx context.Context) error {
 		}
 	}
 	if len(failed) > 0 {
-		return fmt.Errorf("the seeds %v failed; run one again with: make jepsen SEEDS=1 FIRST=%d", failed, failed[0])
+		target := "jepsen"
+		if slices.Contains(c.Workloads, workload.Stream) {
+			target = "jepsen-stream"
+		}
+		return fmt.Errorf("the seeds %v failed; run one again with: make %s SEEDS=1 FIRST=%d", failed, target, failed[0])
 	}
 	return nil
 }

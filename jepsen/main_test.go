@@ -28,7 +28,7 @@ func TestSeeds(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("workers run on Linux")
 	}
-	built, err := newSuite(t.Context(), t.Output(), true, nil)
+	built, err := newSuite(t.Context(), t.Output(), true, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -95,7 +95,7 @@ func (c *plantedCommand) Run(ctx context.Context) (err error) {
 
 func (c *plantedCommand) hunt(ctx context.Context, b *bug) error {
 	fmt.Printf("== %s, planted in %s\n", b.name, b.file)
-	s, err := newSuite(ctx, os.Stdout, false, b)
+	s, err := newSuite(ctx, os.Stdout, false, b, nil)
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ func (v verdict) print(out io.Writer) {
 		word = "FAILED"
 	}
 	fmt.Fprintf(out, "seed %d: %s, %d jobs under %d faults, in %.1f s and %.1f s of CPU\n",
-		v.seed, word, len(v.history.Jobs), len(v.history.Effective()), v.wall.Seconds(), v.cpu.Seconds())
+		v.seed, word, len(v.history.Jobs)+len(v.history.Streams), len(v.history.Effective()), v.wall.Seconds(), v.cpu.Seconds())
 	for _, violation := range v.violations {
 		fmt.Fprintf(out, "  %.600s\n", violation)
 	}
@@ -43,11 +43,19 @@ func summarise(out io.Writer, verdicts []verdict) {
 		for _, j := range v.history.Jobs {
 			ends[ending(&v.history, j)]++
 		}
+		for _, s := range v.history.Streams {
+			ends["streams"]++
+			ends["starts of their runners"] += s.Starts
+			ends["views of their tables"] += len(s.Views)
+		}
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprint(table, "\nFAULT\tTOOK EFFECT\n")
 	for _, kind := range trial.FaultKinds() {
 		fmt.Fprintf(table, "%s\t%d\n", kind, faults[kind])
+	}
+	if n := faults[trial.KillAtCommit]; n > 0 {
+		fmt.Fprintf(table, "%s\t%d\n", trial.KillAtCommit, n)
 	}
 	fmt.Fprintf(table, "all\t%d\n\nJOBS\tCOUNT\n", total)
 	for _, end := range slices.Sorted(maps.Keys(ends)) {

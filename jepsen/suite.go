@@ -20,6 +20,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/jepsen/history"
 	"github.com/gamelan-dataflow/gamelan/jepsen/netns"
 	"github.com/gamelan-dataflow/gamelan/jepsen/trial"
+	"github.com/gamelan-dataflow/gamelan/jepsen/workload"
 )
 
 const (
@@ -38,18 +39,22 @@ type suite struct {
 }
 
 // newSuite builds the product, with a bug planted in it unless that is nil.
-func newSuite(ctx context.Context, out io.Writer, loopback bool, planted *bug) (*suite, error) {
+func newSuite(ctx context.Context, out io.Writer, loopback bool, planted *bug, workloads []workload.Kind) (*suite, error) {
 	dir, err := os.MkdirTemp("", "jepsen-")
 	if err != nil {
 		return nil, err
 	}
 	s := &suite{out: out, dir: dir}
-	s.config = trial.Config{Tool: filepath.Join(s.bin(), "gamelan"), Job: filepath.Join(s.bin(), "job"), Isolated: !loopback}
+	s.config = trial.Config{Tool: filepath.Join(s.bin(), "gamelan"), Job: filepath.Join(s.bin(), "job"), Follower: filepath.Join(s.bin(), "follower"), Isolated: !loopback}
 	if err := netns.Available(); err != nil && !loopback {
 		fmt.Fprintf(out, "running on loopback, without faults of the network or full disks: %v\n", err)
 		s.config.Isolated = false
 	}
-	if err := s.build(ctx, planted); err != nil {
+	program := module + "/jepsen/job"
+	if slices.Contains(workloads, workload.Stream) {
+		program = module + "/jepsen/follower"
+	}
+	if err := s.build(ctx, planted, program); err != nil {
 		s.close()
 		return nil, err
 	}
@@ -58,7 +63,7 @@ func newSuite(ctx context.Context, out io.Writer, loopback bool, planted *bug) (
 
 func (s *suite) bin() string { return filepath.Join(s.dir, "bin") }
 
-func (s *suite) build(ctx context.Context, planted *bug) error {
+func (s *suite) build(ctx context.Context, planted *bug, program string) error {
 	if err := os.Mkdir(s.bin(), 0o700); err != nil {
 		return err
 	}
@@ -71,7 +76,7 @@ func (s *suite) build(ctx context.Context, planted *bug) error {
 		}
 		cmd.Args = append(cmd.Args, "-overlay", overlay)
 	}
-	cmd.Args, cmd.Env = append(cmd.Args, module+"/cmd/gamelan", module+"/jepsen/job"), append(cmd.Environ(), "CGO_ENABLED=0")
+	cmd.Args, cmd.Env = append(cmd.Args, module+"/cmd/gamelan", program), append(cmd.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s: %w\n%s", cmd, err, out)
 	}

@@ -20,6 +20,7 @@ const (
 	Linearizable Checker = "linearizable"
 	OneDigest    Checker = "one-digest"
 	Settles      Checker = "settles"
+	ExactlyOnce  Checker = "exactly-once"
 )
 
 // Violation is a guarantee that a history breaks.
@@ -45,6 +46,11 @@ func (h *History) Check() (violations []Violation) {
 		if j.Detached {
 			note(Linearizable, subject, h.checkCalls(j.ID))
 		}
+	}
+	for _, s := range h.Streams {
+		note(ExactlyOnce, s.ID+", its files", s.checkFiles())
+		note(ExactlyOnce, s.ID+", its table", s.checkTable())
+		note(Outcomes, s.ID, s.checkEnds())
 	}
 	note(OneDigest, "masters", h.checkDigests())
 	for _, detail := range slices.Concat(h.Deaths, h.Unsettled) {

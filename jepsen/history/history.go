@@ -3,6 +3,7 @@
 package history
 
 import (
+	"slices"
 	"time"
 
 	"github.com/gamelan-dataflow/gamelan/jepsen/workload"
@@ -14,6 +15,7 @@ type History struct {
 	Began     time.Time `json:"began"` // when the cluster was ready
 	Faults    []Fault   `json:"faults"`
 	Jobs      []Job     `json:"jobs"`
+	Streams   []Stream  `json:"streams,omitempty"`
 	Calls     []Call    `json:"calls"`
 	Replicas  []Replica `json:"replicas"`
 	Deaths    []string  `json:"deaths"`    // of masters and workers that nobody signalled
@@ -99,14 +101,13 @@ type Replica struct {
 	Digest string        `json:"digest"`
 }
 
-// Effective lists the faults that are known to have taken effect while some job was open.
+// Effective lists the faults that are known to have taken effect while some job or stream was open.
 func (h *History) Effective() (faults []Fault) {
 	for _, f := range h.Faults {
-		for _, j := range h.Jobs {
-			if f.Effect != "" && f.Overlaps(j.Span) {
-				faults = append(faults, f)
-				break
-			}
+		open := slices.ContainsFunc(h.Jobs, func(j Job) bool { return f.Overlaps(j.Span) }) ||
+			slices.ContainsFunc(h.Streams, func(s Stream) bool { return f.Overlaps(s.Span) })
+		if f.Effect != "" && open {
+			faults = append(faults, f)
 		}
 	}
 	return faults

@@ -2,6 +2,7 @@ package trial
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
@@ -21,6 +22,7 @@ type schedule struct {
 	cold    bool              // the faults begin while the program is still on its way to the nodes
 	lanes   [2][]plannedFault // each lane has one fault at a time
 	jobs    []plannedJob
+	streams []plannedStream
 }
 
 type plannedFault struct {
@@ -84,7 +86,14 @@ func newSchedule(c Config) (s schedule, err error) {
 			at += f.lasts + d.between(300*time.Millisecond, 1200*time.Millisecond)
 		}
 	}
-	s.jobs = planJobs(d, c, onsets)
+	switch {
+	case !slices.Contains(c.Workloads, workload.Stream):
+		s.jobs = planJobs(d, c, onsets)
+	case len(c.Workloads) == 1:
+		s.streams = planStreams(d, c)
+	default:
+		return s, errors.New("the workload stream runs by itself")
+	}
 	return s, nil
 }
 

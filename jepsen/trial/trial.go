@@ -25,6 +25,7 @@ type Config struct {
 	Dir      string // empty, and absolute
 	Tool     string // the gamelan program
 	Job      string // the program in jepsen/job
+	Follower string // the program in jepsen/follower
 	Isolated bool
 
 	// These narrow the schedule. Empty means all.
@@ -50,7 +51,7 @@ func Run(ctx context.Context, c Config) (*history.History, error) {
 	}
 	t := &trial{Config: c, cluster: &cluster{}, history: history.History{Seed: c.Seed}, attached: map[*child]string{}}
 	err = t.start(ctx, c, plan.masters, plan.slots)
-	if err == nil && !plan.cold {
+	if err == nil && !plan.cold && len(plan.streams) == 0 {
 		err = t.warmUp(ctx)
 	}
 	if err == nil {
@@ -75,6 +76,7 @@ func (t *trial) play(ctx context.Context, plan schedule) error {
 
 	var watchers, lanes, jobs sync.WaitGroup
 	t.history.Began, t.history.Jobs = time.Now(), make([]history.Job, len(plan.jobs))
+	t.history.Streams = make([]history.Stream, len(plan.streams))
 	watchers.Go(func() { check(t.watchMasters(watching)) })
 	for range 2 {
 		watchers.Go(func() { check(t.watchJobs(watching)) })
@@ -82,10 +84,15 @@ func (t *trial) play(ctx context.Context, plan schedule) error {
 	for i, job := range plan.jobs {
 		jobs.Go(func() { check(t.runJob(waiting, job, &t.history.Jobs[i])) })
 	}
+	healed := make(chan struct{})
+	for i, stream := range plan.streams {
+		jobs.Go(func() { check(t.runStream(waiting, stream, healed, &t.history.Streams[i])) })
+	}
 	for _, lane := range plan.lanes {
 		lanes.Go(func() { check(t.runLane(ctx, lane)) })
 	}
 	lanes.Wait()
+	close(healed)
 	defer time.AfterFunc(patience, func() { stopWaiting(errors.New("the suite waited " + patience.String())) }).Stop()
 	jobs.Wait()
 	stopWatching()
