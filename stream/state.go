@@ -25,7 +25,7 @@ func (s State[K, V]) Changed() rdd.Dataset[rdd.Pair[K, V]] {
 	return pairs[K, V](s.c, s.with(stateops.Added|stateops.Changed))
 }
 
-// Removed returns the keys that this batch has removed, or in which they expired.
+// Removed returns the keys that this batch has removed, those that expired included.
 func (s State[K, V]) Removed() rdd.Dataset[K] {
 	return decoded(s.c, s.with(stateops.Removed), func(key K, _ V, emit func(K)) { emit(key) })
 }
