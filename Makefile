@@ -5,7 +5,7 @@ export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 LINT_VERSION = v2.15.0
 LINT = .tools/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build demo test test-race test-large simulate lint bench bench-plan jepsen jepsen-planted test-spark dist first-run record
+.PHONY: build demo test test-race test-large simulate lint bench bench-plan jepsen jepsen-stream jepsen-planted test-spark dist first-run record
 
 build:
 	go build -o bin/gamelan ./cmd/gamelan
@@ -58,6 +58,9 @@ bench-plan:
 # Real processes under seeded faults; see docs/faults.md. As root, faults of the network too.
 jepsen:
 	go run ./jepsen run --seeds $(or $(SEEDS),100) --first $(or $(FIRST),1) --parallel $(or $(PARALLEL),4)
+
+jepsen-stream:
+	go run ./jepsen run --workloads stream --seeds $(or $(SEEDS),30) --first $(or $(FIRST),1) --parallel $(or $(PARALLEL),4)
 
 jepsen-planted:
 	go run ./jepsen planted --parallel $(or $(PARALLEL),4)

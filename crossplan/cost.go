@@ -69,7 +69,8 @@ func (o Offer) work(op Operator) float64 {
 
 // move is the seconds that it takes an operator's output to cross a cluster's link.
 func (o Offer) move(op Operator) float64 {
-	seconds := op.Bytes/o.Link + o.Stage + float64(op.Tasks)*o.Task
+	// A block is a request of its own, which costs about as much as three tasks.
+	seconds := op.Bytes/o.Link + o.Stage + 3*float64(op.Tasks)*o.Task
 	switch {
 	case op.Stored:
 		return seconds

@@ -164,7 +164,7 @@ func (a *Action) problem(cut bool, running *pace) (placed, []*node) {
 		}
 		op := crossplan.Operator{
 			Tasks: max(1, int(float64(tasks)*share+0.5)), CPU: n.CPU * share, Wait: n.Wait * share, Bytes: n.Bytes * share,
-			Stored: n == root || a.survey.mustStore(n.op), Cut: cut && n.op.Write != nil, Pin: n.pin,
+			Stored: n == root || a.survey.mustStore(n.op), Cut: cut && !n.holding, Pin: n.pin,
 		}
 		running.apply(n, &op)
 		for _, parent := range n.parents {

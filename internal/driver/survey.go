@@ -26,6 +26,10 @@ type node struct {
 	uses    int
 	forced  bool // an edge, a pin or the placement needs it stored
 
+	// holding says that it, or what is fused before it, holds rows. To cut the chain
+	// there would move spills and splits, and so the last bits of a sum.
+	holding bool
+
 	key history.Key
 	estimate
 	pin, on crossplan.Platform
@@ -49,8 +53,9 @@ func (s *survey) visit(op *graph.Operator) *node {
 		edge := op.Edges[i]
 		parent := s.visit(edge.From)
 		parent.forced = parent.forced || edge.All || edge.Stored
-		n.parents = append(n.parents, parent)
+		n.parents, n.holding = append(n.parents, parent), n.holding || parent.holding && parent.op.Life == graph.Fused
 	}
+	n.holding = n.holding || op.Holds > 0
 	s.operators, s.nodes = append(s.operators, op), append(s.nodes, n)
 	return n
 }

@@ -81,7 +81,7 @@ type lossArgs struct {
 var loss = rdd.Define("loss", func(c *rdd.Context, a lossArgs) (int64, error) {
 	source := visiting(numbers(c, 100_000, 8), a.Gates, "source").Pin("local")
 	cached := visiting(source, a.Gates, "cached", rdd.On("cluster")).Cache(rdd.On("cluster"))
-	if _, err := cached.Count(); err != nil {
+	if _, err := visiting(cached, "", "filler", rdd.On("cluster")).Count(); err != nil {
 		return 0, err
 	}
 	if _, err := rdd.Once(c, func(context.Context) (rdd.None, error) {
