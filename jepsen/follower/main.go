@@ -37,7 +37,7 @@ var follower = stream.Define("jepsen", func(b *stream.Batch, s workload.StreamSp
 	if err := rdd.WriteText(lines, s.Out()); err != nil {
 		return err
 	}
-	db := table.Open(b.Context(), "sqlite:"+s.Database())
+	db := table.Open(b.Context(), "sqlite:"+s.Database()+"?mode=rwc")
 	return stream.Upsert(b, "totals", db, "totals", table.FromDataset(rdd.Values(totals.Changed())), "key")
 })
 

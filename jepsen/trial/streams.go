@@ -60,7 +60,10 @@ func (t *trial) runStream(ctx context.Context, plan plannedStream, healed <-chan
 	var feedErr, keepErr error
 	others.Go(func() { feedErr = t.feed(running, plan.spec) })
 	others.Go(func() { t.killAtCommits(running, plan) })
-	others.Go(func() { keepErr = t.keepRunning(running, plan, s) })
+	others.Go(func() {
+		defer stop()
+		keepErr = t.keepRunning(running, plan, s)
+	})
 
 	look := func() (whole bool) {
 		view, err := readTotals(plan.spec)
@@ -69,7 +72,7 @@ func (t *trial) runStream(ctx context.Context, plan plannedStream, healed <-chan
 		}
 		return len(view) > 0 && view[0].Rows >= workload.StreamFiles
 	}
-	for done := false; !done && transport.Sleep(ctx, 50*time.Millisecond); {
+	for done := false; !done && transport.Sleep(running, 50*time.Millisecond); {
 		whole := look()
 		select {
 		case <-healed:
