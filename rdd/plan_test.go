@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"iter"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -286,21 +285,17 @@ func TestACheckpointIsComputedOnceAndRemovedAtTheEnd(t *testing.T) {
 }
 
 // mixedJob stores some rows in each way in a small action, and reads them in one
-// that looks vast.
+// that is pinned to the cluster.
 var mixedJob = rdd.Define("mixed", func(c *rdd.Context, _ rdd.None) ([]int64, error) {
 	pids := rdd.Map(upTo(c, 2, 2), func(int64) int64 { return int64(os.Getpid()) })
 	stored := pids.Repartition(2).Cache().Union(pids.Checkpoint(), rdd.SortBy(pids, itself))
 	if err := counted(stored); err != nil {
 		return nil, err
 	}
-	vast := rdd.MapPartitions(upTo(c, 1<<40, 4), func(*rdd.Task, iter.Seq[int64], func(int64)) error { return nil })
-	return stored.Union(vast).Collect()
+	return stored.Pin("cluster").Collect()
 })
 
 func TestTheClusterReadsWhatWasStoredLocally(t *testing.T) {
-	if runtime.GOMAXPROCS(0) < 2 {
-		t.Skip("a cluster on one core is never faster than this process")
-	}
 	pids, r := runJob(t, mixedJob, rdd.None{}, rdd.Slots(1), rdd.CheckpointDir(t.TempDir()))
 	wantEqual(t, "processes that made the rows", pids, slices.Repeat([]int64{int64(os.Getpid())}, 6))
 	wantEqual(t, "platforms", fmt.Sprintf("%s %s", r.Actions[0].Platform, r.Actions[1].Platform), "local cluster")
