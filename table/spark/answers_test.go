@@ -32,6 +32,8 @@ func TestSparksOwnHabitsDoNotShow(t *testing.T) {
 	).wantWhole(t)
 	run(t, db.URL, query(`select count(distinct s), min(s), sum(`+big+`), count(*) filter (where id <> 1 and 6 / (id - 1) > 3) from s.t
 		where id not in (select id + 9 from s.t)`)).wantRows(t, "3,A,9223372036854775814,1").wantWhole(t)
+	run(t, db.URL, query("select sum("+big+") > 7.5, 7.0 = sum("+big+"), -sum("+big+") < -9.9 from s.t group by id order by id")).
+		wantRows(t, "f,t,f", "t,f,t", ",,").wantWhole(t)
 	run(t, db.URL, query("select id, id + 6 in (select "+big+" from s.t) from s.t order by id")).wantRows(t, "1,t", "2,", "3,")
 
 	run(t, db.URL, func(c *rdd.Context, spark table.Database) (failures []string, _ error) {
