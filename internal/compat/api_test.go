@@ -21,6 +21,7 @@ var offeredRoots = []string{"rdd", "table", "stream"}
 
 // documents names the types of the JSON that users read.
 var documents = map[string]string{
+	"history[]":    "internal/history.Page",
 	"--report":     "internal/report.Report",
 	"status":       "internal/remote.Status",
 	"jobs[]":       "internal/remote.JobStatus",

@@ -95,6 +95,18 @@ func TestCredentialsOpen(t *testing.T) {
 	})
 }
 
+func TestStreamsStateOpens(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("testdata/stream-1")); err != nil {
+		t.Fatal(err)
+	}
+	out, err := exec.Command(clustertest.Gamelan(t), "sql", "--state-dir", t.TempDir(), "--format", "csv", "--table", "counts="+filepath.Join(dir, "counts"),
+		"select key, value from counts order by 1").CombinedOutput()
+	if want := "key,value\nbe,2\nnot,1\nor,1\nto,2\n"; err != nil || !strings.Contains(string(out), want) {
+		t.Errorf("got %q and %v, want %q", out, err, want)
+	}
+}
+
 func TestCheckpointOpens(t *testing.T) {
 	store := shuffle.NewStore("testdata/checkpoint-1", nil)
 	block, err := store.Read(lineage.Span{Block: lineage.BlockID{Attempt: 1}, To: shuffle.AllSegments})
