@@ -49,6 +49,22 @@ func planStreams(d dice, c Config) []plannedStream {
 	return streams
 }
 
+// warmUpStreams is [trial.warmUp] with the streams' program, which takes one batch and exits.
+func (t *trial) warmUpStreams(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	spec := workload.StreamSpec{Dir: filepath.Join(t.Dir, "warm-up")}
+	text := []byte(strings.Join(spec.Lines(0), "\n"))
+	if err := errors.Join(os.MkdirAll(spec.In(), 0o700), os.WriteFile(filepath.Join(spec.In(), "0.txt"), text, 0o600)); err != nil {
+		return err
+	}
+	flags := append(spec.Flags(), "--follow=false", "--split-size=128B", "--platform=cluster", "--cluster="+t.file)
+	if out, err := exec.CommandContext(ctx, t.Follower, flags...).CombinedOutput(); err != nil {
+		return fmt.Errorf("a stream failed before any fault: %w: %s", err, out)
+	}
+	return nil
+}
+
 // runStream feeds a stream and keeps a runner going, until the faults are over and the sinks have the last file.
 func (t *trial) runStream(ctx context.Context, plan plannedStream, healed <-chan struct{}, s *history.Stream) error {
 	*s = history.Stream{ID: plan.id, Spec: plan.spec, Detached: plan.detached}

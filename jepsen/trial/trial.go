@@ -51,8 +51,11 @@ func Run(ctx context.Context, c Config) (*history.History, error) {
 	}
 	t := &trial{Config: c, cluster: &cluster{}, history: history.History{Seed: c.Seed}, attached: map[*child]string{}}
 	err = t.start(ctx, c, plan.masters, plan.slots)
-	if err == nil && !plan.cold && len(plan.streams) == 0 {
-		err = t.warmUp(ctx)
+	if warmUp := t.warmUp; err == nil && !plan.cold {
+		if len(plan.streams) > 0 {
+			warmUp = t.warmUpStreams
+		}
+		err = warmUp(ctx)
 	}
 	if err == nil {
 		err = t.play(ctx, plan)
