@@ -23,11 +23,13 @@ import (
 //	drain W [undo]
 //	tick SECONDS
 //	step [action=1]     with lines of:
-//	    stage ID NAME PARTITIONS [all=ID] [same=ID] [listed=ID:0,1/2] [positional] [result] [action=N]
+//	    stage ID NAME PARTITIONS [all=ID] [same=ID] [listed=ID:0,1/2] [positional] [result] [foreign] [action=N]
 //	    want ID [PARTITION...]
 //	    release ID...
 //	    adopt BLOCK WORKER
 //	    lost BLOCK
+//	narrow              with lines of want
+//	status ID
 //	done TASK... [rows=N] [order=N] [count=N] [durable] [from=W]
 //	fail TASK... kind=KIND [block=BLOCK] [message=TEXT] [stack=TEXT] [from=W]
 //	close
@@ -132,6 +134,13 @@ func (sc *script) run(d *datadriven.TestData) {
 		sc.logs[job] = cmp.Or(sc.logs[job], &jobLog{})
 		sc.logs[job].submit(step)
 		sc.apply(StepSubmitted{Job: job, Step: step})
+	case "narrow":
+		sc.apply(StepNarrowed{Job: job, Want: sc.parseStep(0, 0, d.Input).Want})
+	case "status":
+		st := sc.s.stage(job, lineage.StageID(sc.number(w.plain[0])))
+		for p := range st.tasks {
+			fmt.Fprintf(&sc.out, "%d.%d %s\n", st.ID, p, []string{Idle: "idle", Ready: "ready", Begun: "begun"}[sc.s.Status(job, st.ID, p)])
+		}
 	case "done", "fail":
 		for _, word := range w.plain {
 			if word != "durable" {
@@ -179,6 +188,8 @@ func (sc *script) parseStage(action int, f []string) lineage.Stage {
 		switch name, value, _ := strings.Cut(word, "="); name {
 		case "result":
 			st.Result = true
+		case "foreign":
+			st.Foreign = true
 		case "positional":
 			st.Inputs[len(st.Inputs)-1].Positional = true
 		case "action":

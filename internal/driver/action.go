@@ -156,6 +156,9 @@ func (a *Action) add(s *stage, op *graph.Operator) {
 			s.pin = n.pin
 		}
 	}
+	// A checkpoint is never made again.
+	s.rooted = s.life != graph.Checkpointed &&
+		(s.pin == crossplan.Local || slices.ContainsFunc(s.inputs, func(input *stage) bool { return input.rooted }))
 	a.made, a.planned[s] = append(a.made, s), planned
 	s.on = a.choose(s)
 	a.run.ledger.stage(s)

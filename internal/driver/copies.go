@@ -1,9 +1,11 @@
 package driver
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"time"
 
@@ -52,25 +54,51 @@ func (a *Action) blocksOn(on crossplan.Platform, s *stage, partitions []int, los
 	return a.submit(on, lineage.Step{Lost: lost, Want: []lineage.Want{wantOf(s, partitions)}}, nil)
 }
 
-// copyTo gives an engine its first copies of some blocks, for its next step to adopt.
-func (a *Action) copyTo(to crossplan.Platform, s *stage, partitions []int) ([]lineage.Block, error) {
-	slices.Sort(partitions)
-	partitions = slices.Compact(partitions)
-	copies, err := a.copyBlocks(to, s, partitions)
-	if err != nil {
-		return nil, err
+// copyInputs gives an engine its first copies of the blocks that a batch reads, for its
+// next step to adopt. After an error there is no such step, so it holds none of them.
+func (a *Action) copyInputs(to crossplan.Platform, batch []chore) (copies []lineage.Block, _ error) {
+	lacking := map[*stage][]int{}
+	for _, c := range batch {
+		for i, input := range c.inputs {
+			lacking[input] = append(lacking[input], slices.DeleteFunc(c.reads(i), func(p int) bool { return input.holders[p] != heldBy(to.Other()) })...)
+		}
 	}
-	s.give(to, partitions)
-	adopted := &s.at.On(to).adopted
+	for _, s := range slices.SortedFunc(maps.Keys(lacking), func(x, y *stage) int { return cmp.Compare(x.ID, y.ID) }) {
+		slices.Sort(lacking[s])
+		blocks, err := a.copyBlocks(to, s, slices.Compact(lacking[s]))
+		if err != nil {
+			return nil, err
+		}
+		copies = append(copies, blocks...)
+	}
 	for _, b := range copies {
+		s := a.table.byID[b.ID.Stage]
+		s.holders[b.ID.Partition] |= heldBy(to)
+		adopted := &s.at.On(to).adopted
 		adopted.Rows, adopted.Bytes, adopted.RawBytes = adopted.Rows+b.Digest.Rows, adopted.Bytes+b.Bytes, adopted.RawBytes+b.RawBytes
 	}
 	return copies, nil
 }
 
-// copyAgain copies once more all that an engine was given of a stage.
-func (a *Action) copyAgain(to crossplan.Platform, s *stage) ([]lineage.Block, error) {
-	return a.copyBlocks(to, s, slices.DeleteFunc(s.listed(nil), func(p int) bool { return !s.holds(to, p) }))
+// copyAgain gives an engine the blocks that it may lack for some wants, one being of a
+// stage that it cannot make.
+func (a *Action) copyAgain(to crossplan.Platform, lost *stage, wants []lineage.Want) (copies []lineage.Block, _ error) {
+	if to == crossplan.Local {
+		return a.copyBlocks(to, lost, slices.DeleteFunc(lost.listed(nil), func(p int) bool { return !lost.holds(to, p) }))
+	}
+	// A recovery may reach blocks that the cluster never had. It needs them all at
+	// once, since a step that fails drops the copies of released stages.
+	for _, s := range a.table.foreignBehind(wants) {
+		blocks, err := a.copyBlocks(to, s, slices.DeleteFunc(s.listed(nil), func(p int) bool {
+			_, exists := a.run.local.held(s.ID, []int{p})
+			return !exists
+		}))
+		if err != nil {
+			return nil, err
+		}
+		copies = append(copies, blocks...)
+	}
+	return copies, nil
 }
 
 // copiesAtOnce hides the link's latency.

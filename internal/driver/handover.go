@@ -234,10 +234,16 @@ func (a *Action) narrow(batch []chore, i, n int) (handed []int) {
 	for k := range batch {
 		c := &batch[k]
 		c.partitions = slices.DeleteFunc(slices.Clone(c.partitions), func(p int) bool {
+			// The driver holds only what it has begun: the rest may yet be handed over.
+			if status(c, p) == scheduler.Begun {
+				c.holders[p] |= heldBy(crossplan.Local)
+				return false
+			}
+			c.holders[p] &^= heldBy(crossplan.Local)
 			_, gone := slices.BinarySearch(handed, p)
-			return k == i && gone || k > i && status(c, p) != scheduler.Begun
+			return k == i && gone || k > i
 		})
-		if c.give(crossplan.Local, c.partitions); len(c.partitions) > 0 {
+		if len(c.partitions) > 0 {
 			wants = append(wants, wantOf(c.stage, c.partitions))
 		}
 	}

@@ -21,6 +21,7 @@ type stage struct {
 
 	on      crossplan.Platform // where its tasks go, as last planned
 	pin     crossplan.Platform
+	rooted  bool      // to make it again would take something that is pinned to the driver
 	share   int64     // the memory of a task, of which Memory is a part
 	holders []holders // by partition; nil once it is released
 	at      crossplan.Each[presence]
@@ -126,15 +127,17 @@ func (s *stage) count(on crossplan.Platform, u lineage.StageUsage, asked bool) {
 }
 
 // specFor returns the stage as an engine is to know it. The cluster may rebuild
-// what the driver made, unless that is pinned; the driver rebuilds nothing of the
-// cluster's. Memory follows the engine that makes the stage.
+// what the driver made, unless that is pinned, or stems from pinned blocks that may
+// be gone by now. The driver rebuilds nothing of the cluster's. Memory follows the
+// engine that makes the stage.
 func (s *stage) specFor(on crossplan.Platform, shares crossplan.Each[int64]) *lineage.Stage {
 	at := s.at.On(on)
 	if at.spec != nil {
 		return at.spec
 	}
 	at.spec = new(s.Stage)
-	if on == crossplan.Local && s.on != on || s.pin == on.Other() && on == crossplan.Cluster {
+	onlyLocal := s.pin == crossplan.Local || s.rooted && s.unmade() == 0
+	if on == crossplan.Local && s.on != on || on == crossplan.Cluster && onlyLocal {
 		at.spec.Foreign, at.spec.Inputs = true, nil
 	} else if share := *shares.On(s.on); share != s.share && s.share > 0 {
 		at.spec.Memory = max(minShare, int64(float64(s.Memory)*float64(share)/float64(s.share)))
@@ -164,4 +167,25 @@ func (t *stageTable) introduce(to crossplan.Platform, stages []*stage, shares cr
 	}
 	slices.SortFunc(specs, func(x, y lineage.Stage) int { return int(x.ID - y.ID) })
 	return specs
+}
+
+// foreignBehind lists the stages that the cluster cannot make and the driver keeps,
+// among those that a recovery of some wants could reach.
+func (t *stageTable) foreignBehind(wants []lineage.Want) (foreign []*stage) {
+	var next []*stage
+	for _, want := range wants {
+		next = append(next, t.byID[want.Stage])
+	}
+	for seen := map[*stage]bool{}; len(next) > 0; next = next[1:] {
+		s := next[0]
+		switch {
+		case seen[s]:
+		case !s.foreignTo(crossplan.Cluster):
+			next = append(next, s.inputs...)
+		case s.holders != nil:
+			foreign = append(foreign, s)
+		}
+		seen[s] = true
+	}
+	return foreign
 }

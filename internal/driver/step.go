@@ -176,16 +176,12 @@ func (a *Action) runBatch(on crossplan.Platform, batch []chore) error {
 	if err := a.enter(on); err != nil {
 		return err
 	}
-	var step lineage.Step
-	asked := map[*stage]bool{}
+	copies, err := a.copyInputs(on, batch)
+	if err != nil {
+		return err
+	}
+	step, asked := lineage.Step{Adopted: copies}, map[*stage]bool{}
 	for _, c := range batch {
-		for i, input := range c.inputs {
-			copies, err := a.copyTo(on, input, slices.DeleteFunc(c.reads(i), func(p int) bool { return input.holders[p] != heldBy(on.Other()) }))
-			if err != nil {
-				return err
-			}
-			step.Adopted = append(step.Adopted, copies...)
-		}
 		if asked[c.stage] = true; c.wanted {
 			step.Want = append(step.Want, wantOf(c.stage, c.partitions))
 		}
@@ -237,7 +233,7 @@ func (a *Action) submit(on crossplan.Platform, step lineage.Step, batch []chore)
 			return nil, f
 		}
 		step = lineage.Step{Want: step.Want}
-		if step.Adopted, err = a.copyAgain(on, s); err != nil {
+		if step.Adopted, err = a.copyAgain(on, s, step.Want); err != nil {
 			return nil, err
 		}
 	}

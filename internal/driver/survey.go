@@ -27,7 +27,8 @@ type node struct {
 	forced  bool // an edge, a pin or the placement needs it stored
 
 	// holding says that it, or what is fused before it, holds rows. To cut the chain
-	// there would move spills and splits, and so the last bits of a sum.
+	// there would move spills and splits, and so the last bits of a sum. It is also set
+	// if what is fused after it stops early, where a cut would compute rows that may fail.
 	holding bool
 
 	key history.Key
@@ -39,6 +40,15 @@ type node struct {
 func newSurvey(table *stageTable, root *graph.Operator) *survey {
 	s := &survey{table: table, byID: map[lineage.OperatorID]*node{}}
 	s.visit(root)
+	stopped := map[*node]bool{}
+	for _, n := range slices.Backward(s.nodes) {
+		for _, parent := range n.parents {
+			// Collect's limit works row by row: it stops only an action that then fails.
+			if (stopped[n] || n.op.Stops && !n.op.Rowwise) && !s.mustStore(parent.op) {
+				stopped[parent], parent.holding = true, true
+			}
+		}
+	}
 	return s
 }
 

@@ -27,6 +27,9 @@ type Freedom struct {
 	// Sifts says that it may keep few of its parent's rows.
 	Sifts bool
 
+	// Stops says that it has its parent compute no more rows than it needs.
+	Stops bool
+
 	// Sides is set on a join, and Joined on the two shuffles that it reads.
 	Sides  *Sides
 	Joined bool

@@ -165,6 +165,7 @@ func Cartesian[L, R, U any](left *Node[L], right *Node[R], label Label, fn func(
 // Limit keeps the first n rows of each partition, and computes no more.
 func Limit[T any](parent *Node[T], label Label, n int64) *Node[T] {
 	node := Narrow[T](parent.Operator, label)
+	node.Stops = true
 	node.Compute = func(t *Task, partition int, emit func(T)) {
 		left := n
 		if left > 0 {

@@ -3,6 +3,7 @@ package placetest
 import (
 	"context"
 	"errors"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -76,5 +77,29 @@ func TestFailureAfterAHandOver(t *testing.T) {
 	_, err := slow.Run(t.Context(), slowArgs{FailAt: slowRows - 1}, startCluster(t, 2, 8), rdd.Slots(1))
 	if err == nil || !strings.Contains(err.Error(), "the service is down") {
 		t.Errorf("got %v, want the function's error", err)
+	}
+}
+
+// lagging slows down on the driver alone, so that its share proves too large again and again.
+var lagging = rdd.Define("lagging", func(c *rdd.Context, gates gate.Dir) (int, error) {
+	const partitions = 120
+	driver, err := rdd.Once(c, func(context.Context) (int, error) { return os.Getpid(), nil })
+	if err != nil {
+		return 0, err
+	}
+	rows, err := rdd.Map(visiting(numbers(c, partitions, partitions), gates, "row"), func(row pair) pair {
+		if os.Getpid() == driver {
+			time.Sleep(time.Duration(100+20*row.Key) * time.Millisecond)
+		}
+		return row
+	}).Collect()
+	return len(rows), err
+})
+
+func TestRepeatedHandOversRunNothingTwice(t *testing.T) {
+	gates := gate.Dir(t.TempDir())
+	rows, r := run(t, lagging, gates, startCluster(t, 1, 2), rdd.Slots(1))
+	if here, there := visitors(t, gates, "row"); rows != 120 || there == 0 || here+there != rows {
+		t.Errorf("got %d rows from %d tasks here and %d on the cluster, want 120 in all and some there; the moves: %q", rows, here, there, r.Actions[0].Moves)
 	}
 }

@@ -61,7 +61,7 @@ func (l *lowering) top(n *rel.Sort, need []rel.Column, rows int64) (f flow) {
 // cut keeps the rows in [from, to) of each partition, and computes no more.
 func (f flow) cut(from, to int64) flow {
 	out := f.then(graph.Label{Params: fmt.Sprint("rows ", from, " to ", to)}, f.columns)
-	out.Edges[0].Positional = true
+	out.Edges[0].Positional, out.Stops = true, true
 	out.Compute = func(t *graph.Task, p int, emit sink) { f.Until(t, p, cutter(from, to, emit)) }
 	return out
 }
