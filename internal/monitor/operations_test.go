@@ -118,6 +118,23 @@ func namesBoth(t *testing.T, text string) {
 	}
 }
 
+// refusalBy returns what a job prints whose only master answers every call in the given way.
+func refusalBy(t *testing.T, c *clustertest.Cluster, master grpc.StreamHandler) string {
+	t.Helper()
+	file, id, err := trust.Load(filepath.Join(c.Dir, "master.json"), trust.Master)
+	server := grpc.NewServer(grpc.Creds(credentials.NewTLS(must(id, err).ServerTLS())), grpc.UnknownServiceHandler(master))
+	listener, address, err := transport.Listen(":0", "")
+	go func() { _ = server.Serve(must(listener, err)) }() // It returns when stopped.
+	defer server.Stop()
+	other := &clustertest.Cluster{File: filepath.Join(t.TempDir(), "cluster.json")}
+	must(other, must(file.ForClient([]string{address})).Save(other.File))
+	r := start(t, other)
+	if r.Wait() == nil || !strings.Contains(r.stderr(), "the cluster refuses this program") {
+		t.Errorf("the job printed %s", r.stderr())
+	}
+	return r.stderr()
+}
+
 func TestAnotherReleaseIsRefusedByName(t *testing.T) {
 	t.Parallel()
 	future := release.Release{Version: "v99.0.0", Protocol: 99}
@@ -131,19 +148,18 @@ func TestAnotherReleaseIsRefusedByName(t *testing.T) {
 		namesBoth(t, transport.Reason(err))
 
 		// A master of that release would answer this program in the same way.
-		file, id, loadErr := trust.Load(filepath.Join(c.Dir, "master.json"), trust.Master)
-		server := grpc.NewServer(grpc.Creds(credentials.NewTLS(must(id, loadErr).ServerTLS())),
-			grpc.UnknownServiceHandler(func(any, grpc.ServerStream) error { return err }))
-		listener, address, listenErr := transport.Listen(":0", "")
-		go func() { _ = server.Serve(must(listener, listenErr)) }() // It returns when stopped.
-		defer server.Stop()
-		other := &clustertest.Cluster{File: filepath.Join(t.TempDir(), "cluster.json")}
-		must(other, must(file.ForClient([]string{address})).Save(other.File))
-		r := start(t, other)
-		if r.Wait() == nil || !strings.Contains(r.stderr(), "the cluster refuses this program") {
-			t.Errorf("the job printed %s", r.stderr())
+		namesBoth(t, refusalBy(t, c, func(any, grpc.ServerStream) error { return err }))
+	})
+	t.Run("by a program whose master checks nothing", func(t *testing.T) {
+		text := refusalBy(t, c, func(_ any, call grpc.ServerStream) error {
+			if method, _ := grpc.MethodFromServerStream(call); method != wire.Master_Identify_FullMethodName {
+				t.Errorf("the program went on to call %s", method)
+			}
+			return call.SendMsg(&wire.Identity{Name: "old", Epoch: 1})
+		})
+		if !strings.Contains(text, "Gamelan of unknown version (protocol 1)") || !strings.Contains(text, "Gamelan "+release.This().String()) {
+			t.Errorf("both releases should be named in: %s", text)
 		}
-		namesBoth(t, r.stderr())
 	})
 	t.Run("by a program that a worker starts", func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)

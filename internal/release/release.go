@@ -16,7 +16,7 @@ import (
 // Protocol numbers what jobs, masters and workers say to each other. Two
 // releases work together exactly when it is equal, so it goes up with any
 // change that the other side could misread or must not ignore.
-const Protocol = 1
+const Protocol = 2
 
 // Unknown stands for the version of a program that did not give one.
 const Unknown = "of unknown version"
@@ -61,13 +61,16 @@ type Release struct {
 // This is the release of the running program.
 func This() Release { return Release{Version(), Protocol} }
 
+// Unnamed is the release of a program from before they named theirs.
+func Unnamed() Release { return Release{Unknown, 1} }
+
 // String is as in "v1.2.3 (protocol 1)".
 func (r Release) String() string { return fmt.Sprintf("%s (protocol %d)", r.Version, r.Protocol) }
 
 // Token is the release as one word, which no later release may spell differently.
 func (r Release) Token() string { return fmt.Sprintf("gamelan/%d/%s", r.Protocol, r.Version) }
 
-// Parse reads the token that starts a text. Programs that send none speak protocol 1.
+// Parse reads the token that starts a text. Without one, it is [Unnamed].
 func Parse(text string) Release {
 	word, _, _ := strings.Cut(text, " ")
 	if parts := strings.SplitN(word, "/", 3); len(parts) == 3 && parts[0] == "gamelan" {
@@ -75,7 +78,7 @@ func Parse(text string) Release {
 			return Release{parts[2], protocol}
 		}
 	}
-	return Release{Unknown, 1}
+	return Unnamed()
 }
 
 // Check fails, naming both releases, unless a program can work with a cluster.

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/gamelan-dataflow/gamelan/internal/release"
 	"github.com/gamelan-dataflow/gamelan/internal/trust"
 	"github.com/gamelan-dataflow/gamelan/internal/wire"
 )
@@ -201,7 +202,7 @@ func (m *Masters) keepAsking(ctx context.Context, address string, sightings chan
 	for {
 		s := sighting{address: address}
 		if s.conn, s.err = m.pool.Get(address); s.err == nil {
-			s.identity, s.err = wire.NewMasterClient(s.conn).Identify(ctx, &wire.IdentifyRequest{AwaitLead: true})
+			s.identity, s.err = identify(ctx, s.conn)
 		}
 		if status.Code(s.err) == codes.DeadlineExceeded {
 			return
@@ -214,6 +215,19 @@ func (m *Masters) keepAsking(ctx context.Context, address string, sightings chan
 			return
 		}
 	}
+}
+
+// identify asks a master who it is. One that names its release has checked ours.
+// One that names none checks nothing, and would drop the parts of a plan that it
+// does not know, so its refusal is made here.
+func identify(ctx context.Context, master *grpc.ClientConn) (*wire.Identity, error) {
+	identity, err := wire.NewMasterClient(master).Identify(ctx, &wire.IdentifyRequest{AwaitLead: true})
+	if err == nil && identity.Release == "" {
+		if err := release.Check(release.This(), release.Unnamed()); err != nil {
+			return nil, status.Error(codes.Unimplemented, err.Error())
+		}
+	}
+	return identity, err
 }
 
 func allFailed(last map[string]sighting) bool {
