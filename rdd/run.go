@@ -90,7 +90,7 @@ func (r *Run[R]) finish() {
 	if warning := c.badRowsWarning(); warning != "" {
 		r.options.warn(warning)
 	}
-	report := c.driver.Close(r.err)
+	report := c.driver.Close(r.err).Blanked(c.secrets.Blank)
 	if r.display != nil {
 		r.display.Close(report)
 	}

@@ -39,7 +39,11 @@ func (s Set) NewWriter(out io.Writer) *Writer {
 		}
 		quoted := strconv.Quote(value)
 		encoded, _ := json.Marshal(value) // A string always encodes.
-		for _, form := range []string{value, quoted[1 : len(quoted)-1], string(encoded[1 : len(encoded)-1]), url.QueryEscape(value)} {
+		forms := []string{
+			value, quoted[1 : len(quoted)-1], string(encoded[1 : len(encoded)-1]),
+			url.QueryEscape(value), url.PathEscape(value), url.User(value).String(),
+		}
+		for _, form := range slices.Compact(forms) {
 			w.values = append(w.values, []byte(form))
 			w.starts[form[0]] = true
 		}

@@ -32,6 +32,13 @@ func TestValuesAreBlankedWhereverWritesCutThem(t *testing.T) {
 	}
 }
 
+func TestValuesAreBlankedInEachPartOfAURL(t *testing.T) {
+	const text = "pg://ann:a%20b%40c$d@host/a%20b@c$d?password=a+b%40c%24d"
+	if got := (secret.Set{"PASSWORD": "a b@c$d"}).Blank(text); got != "pg://ann:[secret]@host/[secret]?password=[secret]" {
+		t.Errorf("Blank gave %q", got)
+	}
+}
+
 func TestOnlyTheSameKeyAndJobUnseal(t *testing.T) {
 	s := secret.Set{"PASSWORD": "open=\xffsesame", "EMPTY": ""}
 	sealed, err := s.Seal("key", "job")
