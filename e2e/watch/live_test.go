@@ -42,6 +42,11 @@ func TestACluster(t *testing.T) {
 	}
 	b.do(chromedp.Reload())
 	b.see("main", "Workers alive\n2 of 2")
+	// A link with a wrong token does not cost the browser the right one.
+	b.do(chromedp.Navigate(bare + "?token=wrong"))
+	b.see("main", "This page needs a token")
+	b.do(chromedp.Navigate(bare))
+	b.see("main", "Workers alive\n2 of 2")
 
 	// A job is followed through a worker's death, without a reload.
 	run := start(gated, "gate", rdd.Report(report))

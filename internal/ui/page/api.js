@@ -2,14 +2,21 @@
 
 // The token leaves the address at once, so that no screenshot or copied link
 // shows it. It is no cookie, which every other port of the host would be sent.
+let keepToken = () => {};
 const token = (() => {
   const given = new URLSearchParams(location.search).get('token');
   try {
+    const kept = localStorage.getItem('gamelan-token');
     if (given) {
-      localStorage.setItem('gamelan-token', given);
+      // Any site may link here with a wrong token, so only one that works replaces the last.
+      keepToken = () => {
+        keepToken = () => {};
+        localStorage.setItem('gamelan-token', given);
+      };
+      if (!kept) keepToken();
       history.replaceState(null, '', location.pathname + location.hash);
     }
-    return given ?? localStorage.getItem('gamelan-token') ?? '';
+    return given ?? kept ?? '';
   } catch {
     return given ?? ''; // Storage is forbidden, so the address keeps it.
   }
@@ -34,6 +41,7 @@ export async function call(path, method = 'GET') {
     throw new Refusal(0, 'The server does not answer.');
   }
   if (!response.ok) throw new Refusal(response.status, body.error);
+  keepToken();
   return body;
 }
 
