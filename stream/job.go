@@ -174,13 +174,20 @@ func narrator(say func(string)) func(Progress) {
 			return
 		}
 		last = time.Now()
-		line := fmt.Sprintf("batch %d: %s in %v; %s keys", p.Batch, humanize.Bytes(uint64(p.Bytes)), p.Took.Round(time.Millisecond), humanize.Comma(p.Keys))
+		line := fmt.Sprintf("batch %d: %s in %v; %s in the state", p.Batch, humanize.Bytes(uint64(p.Bytes)), p.Took.Round(time.Millisecond), counted(p.Keys, "key"))
 		if p.LateRows > 0 {
-			line += fmt.Sprintf("; %s late rows so far", humanize.Comma(p.LateRows))
+			line += fmt.Sprintf("; %s so far", counted(p.LateRows, "late row"))
 		}
 		if p.PendingBytes > 0 {
 			line += fmt.Sprintf("; %s waiting", humanize.Bytes(uint64(p.PendingBytes)))
 		}
 		say(line)
 	}
+}
+
+func counted(n int64, thing string) string {
+	if n != 1 {
+		thing += "s"
+	}
+	return humanize.Comma(n) + " " + thing
 }

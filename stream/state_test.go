@@ -42,6 +42,9 @@ func TestLateRowsAreCountedAndSetAside(t *testing.T) {
 	s.put("3", "a 99999999999 1")
 	_, err = run(rule)
 	expectError(t, err, "outside the years")
+	s.put("3", "a -62135596800 1") // the zero time
+	_, err = run(rule)
+	expectError(t, err, `the key "a" has no time`)
 }
 
 func TestKeysExpire(t *testing.T) {

@@ -115,8 +115,11 @@ type survey struct{ Latest, Late int64 }
 func MergeWindows[K comparable, V any](b *Batch, name string, events rdd.Dataset[Event[K, V]], windows Windows, fn func(V, V) V) Windowed[K, V] {
 	before := b.clock(name)
 	events = rdd.TryMap(events, func(e Event[K, V]) (Event[K, V], error) {
-		if year := e.Time.Year(); year < firstYear || year > lastYear {
-			return e, fmt.Errorf("an event of the key %v has the time %v, outside the years %d to %d", e.Key, e.Time, firstYear, lastYear)
+		switch year := e.Time.Year(); {
+		case e.Time.IsZero():
+			return e, fmt.Errorf("an event of the key %q has no time: set its Time, or filter out the rows that lack one", fmt.Sprint(e.Key))
+		case year < firstYear || year > lastYear:
+			return e, fmt.Errorf("an event of the key %q has the time %v, outside the years %d to %d", fmt.Sprint(e.Key), e.Time, firstYear, lastYear)
 		}
 		return e, nil
 	}).Cache()

@@ -90,7 +90,7 @@ func run[Grammar any](name, description string, grammar *Grammar) {
 		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(slog.New(slog.NewTextHandler(os.Stderr, nil))))
 	command, err := parser.Parse(os.Args[1:])
 	if err != nil {
-		fmt.Fprintf(os.Stderr, "%s: %v\nRun `%s --help` for usage.\n", name, err, name)
+		fmt.Fprintf(os.Stderr, "%s: %v\n%s\n", name, err, advice(name, err))
 		os.Exit(exitUsage)
 	}
 	err = command.Run()

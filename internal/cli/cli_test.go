@@ -45,6 +45,9 @@ func TestBadUsage(t *testing.T) {
 	refused(t, 2, "1, 3 or 5", "cluster", "up", "--dir", dir, "--masters", "2")
 	refused(t, 2, "such as 256MiB", "cluster", "up", "--dir", dir, "--memory", "lots")
 	refused(t, 2, "--cluster", "status")
+	refused(t, 2, "set GAMELAN_CLUSTER", "submit", ".")
+	refused(t, 2, "Run `gamelan cluster up --help`", "cluster", "up")
+	refused(t, 2, "go after --", "submit", "--cluster", "cluster.json", ".", "--in", "logs")
 	refused(t, 1, "none.json", "status", "--cluster", filepath.Join(dir, "none.json"))
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -50,6 +51,21 @@ func newParser[Grammar any](name, description string, grammar *Grammar, options 
 		kong.Vars{"version": name + " " + release.This().String()}, kong.ConfigureHelp(kong.HelpOptions{Compact: true}))...)
 	addExamples(parser.Model.Node)
 	return parser
+}
+
+// advice says what to do about a command line that was refused.
+func advice(command string, err error) string {
+	if refusal, ok := errors.AsType[*kong.ParseError](err); ok && refusal.Context != nil && refusal.Context.Selected() != nil {
+		command = refusal.Context.Selected().FullPath()
+	}
+	usage := "Run `" + command + " --help` for usage."
+	switch why := err.Error(); {
+	case command == "gamelan submit" && strings.HasPrefix(why, "unknown flag"):
+		return "The job's own flags go after --, as in `gamelan submit . -- --in logs`. " + usage
+	case strings.HasPrefix(why, "missing flags: --cluster"):
+		return "Pass it or set GAMELAN_CLUSTER; `gamelan cluster up --dir DIR` runs a cluster here, with its file in DIR. " + usage
+	}
+	return usage
 }
 
 func addExamples(command *kong.Node) {

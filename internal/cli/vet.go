@@ -28,7 +28,7 @@ func (c *vetCommand) Run(ctx context.Context) error {
 		}
 		fmt.Fprintf(os.Stderr, "%v: %s\n", b.At, b.Message)
 	}
-	return fmt.Errorf("%s of the replay rule", english.Plural(len(breaches), "breach", ""))
+	return fmt.Errorf("%s of the replay rule", english.Plural(len(breaches), "breach", "breaches"))
 }
 
 // calledByGoVet recognises the three ways in which `go vet -vettool` runs a program.

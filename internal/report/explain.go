@@ -11,6 +11,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 )
 
 // Explain writes the report for a person to read.
@@ -51,8 +52,8 @@ func (r *Report) Explain(w io.Writer) error {
 		}
 		text.WriteString(s.Details())
 	}
-	fmt.Fprintf(&text, "%s: %d tasks, %d of them rerun; shuffled %s (%s before compression); spilled %s; %.2f s\n",
-		r.Job, r.Tasks, r.TasksRerun, size(r.ShuffleBytes), size(r.ShuffleRawBytes), size(r.SpillBytes), r.Seconds)
+	fmt.Fprintf(&text, "%s: %s, %d of them rerun; shuffled %s (%s before compression); spilled %s; %.2f s\n",
+		r.Job, english.Plural(r.Tasks, "task", ""), r.TasksRerun, size(r.ShuffleBytes), size(r.ShuffleRawBytes), size(r.SpillBytes), r.Seconds)
 	for _, name := range slices.Sorted(maps.Keys(r.Counters)) {
 		fmt.Fprintf(&text, "counter %q: %s\n", name, humanize.Comma(r.Counters[name]))
 	}
