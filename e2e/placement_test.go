@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"testing"
 
@@ -84,10 +85,17 @@ func TestPlacement(t *testing.T) {
 	t.Run("a large input goes to more slots", func(t *testing.T) {
 		needTwoCores(t)
 		u := newUser(t, nil)
-		if lines := result[int](u.job("count", "--in", large, "--cluster", c.File, "--slots", "1")); lines != sparseLines {
+		// The driver may begin while the job is being opened, so it is held until a worker has too.
+		u.close("read", 0)
+		r := u.job("count", "--in", large, "--cluster", c.File, "--slots", "1")
+		u.await(r, "read", 0, 2)
+		u.open("read")
+		if lines := result[int](r); lines != sparseLines {
 			t.Errorf("counted %d lines, want %d", lines, sparseLines)
 		}
-		u.ranOn(crossplan.Cluster)
+		if got := u.report(); !slices.Contains(got.Platforms, crossplan.Cluster) || got.Actions[0].EstimatedSeconds[crossplan.Cluster] == 0 {
+			t.Errorf("the job ran on %v, and its first plan says %q; want the cluster priced and used", got.Platforms, got.Actions[0].Reason)
+		}
 	})
 
 	t.Run("an unreachable cluster", func(t *testing.T) {

@@ -102,7 +102,9 @@ var _ = define("drain", func(c *rdd.Context, a args) (int64, error) {
 })
 
 // count returns the number of lines of --in.
-var _ = define("count", func(c *rdd.Context, a args) (int64, error) { return rdd.ReadText(c, a.In).Count() })
+var _ = define("count", func(c *rdd.Context, a args) (int64, error) {
+	return gated(rdd.ReadText(c, a.In), a, "read").Count()
+})
 
 // shadow has flags with the names of the engine's, and returns them.
 type shadowArgs struct {

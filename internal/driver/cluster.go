@@ -30,13 +30,13 @@ type cluster struct {
 	serving sync.WaitGroup
 
 	// Local tasks need not wait for the cluster, so it is reached in the background.
-	errands  context.Context
-	recall   context.CancelFunc
-	news     chan struct{} // an errand has finished
-	busy     atomic.Bool   // one has since the last look
-	asking   *errand[workers]
-	opening  *errand[*remote.Job]
-	deadline time.Time // until which stages wait for the opening
+	errands context.Context
+	recall  context.CancelFunc
+	news    chan struct{} // an errand has finished
+	busy    atomic.Bool   // one has since the last look
+	asking  *errand[workers]
+	opening *errand[*remote.Job]
+	since   time.Time // the opening began
 
 	workers  workers
 	shared   map[string]bool
@@ -117,10 +117,10 @@ func (c *cluster) open(wait time.Duration) error {
 	}
 	if c.opening == nil {
 		c.opening = send(c, func(ctx context.Context) (*remote.Job, error) { return c.client.Open(ctx, c.run.config.Job) })
-		c.deadline = time.Now().Add(openPatience)
+		c.since = time.Now()
 	}
 	if wait != forever {
-		wait = min(wait, time.Until(c.deadline))
+		wait -= time.Since(c.since)
 	}
 	if !c.opening.finished(wait) {
 		return errOpening

@@ -24,7 +24,7 @@ func (a *Action) await(batch []chore) (lineage.StepResult, error) {
 	r := a.run
 	var look <-chan time.Time
 	var watch stopwatch
-	if r.chooses() && len(batch) > 0 {
+	if r.chooses() && slices.ContainsFunc(batch, func(c chore) bool { return c.pin == "" }) {
 		ticker := time.NewTicker(lookEvery)
 		defer ticker.Stop()
 		look, watch = ticker.C, stopwatch{computing: 1, cpu: executor.ProcessCPU()}

@@ -114,22 +114,24 @@ func (a *Action) chores(wants []lineage.Want) []chore {
 	return chores
 }
 
-const (
-	// boundarySeconds is the work of a stage on the cluster after which it is worth
-	// a round trip to plan again. Local stages are watched as they run.
-	boundarySeconds = 1.0
+// boundarySeconds is the work of a stage on the cluster after which it is worth
+// a round trip to plan again. Local stages are watched as they run.
+const boundarySeconds = 1.0
 
-	// openPatience is how long a stage waits for the cluster to open the job, before
-	// it starts locally. The rest of it can follow.
-	openPatience = 250 * time.Millisecond
-)
+// patience is how long a stage waits for the cluster to open the job, before it starts
+// locally. The rest of it can follow.
+func (a *Action) patience(s *stage) time.Duration {
+	const least, most, share = 0.25, 10, 0.1 // seconds; and of its time on the cluster
+	there := a.work(s) / float64(max(1, min(a.offered.Cluster.Slots, s.Partitions)))
+	return time.Duration(min(max(least, share*there), most) * float64(time.Second))
+}
 
 // nextBatch picks the chores for one step: the first, and those on the same engine
 // that need nothing else beforehand.
 func (a *Action) nextBatch(chores []chore) (crossplan.Platform, []chore) {
 	for _, c := range chores {
 		on := a.choose(c.stage)
-		if on == crossplan.Cluster && c.pin == "" && !c.foreignTo(crossplan.Local) && a.run.cluster.open(openPatience) != nil {
+		if on == crossplan.Cluster && c.pin == "" && !c.foreignTo(crossplan.Local) && a.run.cluster.open(a.patience(c.stage)) != nil {
 			on = crossplan.Local
 		}
 		if c.on != on && c.ID == chores[0].ID {
