@@ -111,7 +111,7 @@ func TestHistoryCorrectsAChoice(t *testing.T) {
 	db.Exec(t, "CREATE VIEW v AS SELECT id, note FROM orders WHERE id < 50")
 	w := work{D: db.URL, SQL: "select a.id from d.v a join d.v b on a.id = b.id where a.note <> '" + secret + "'"}
 	run(t, queryJob, w, rdd.StateDir(state)).wantFetched(t, 100)
-	for _, s := range run(t, queryJob, w, rdd.StateDir(state)).wantFetched(t, 50).report.Statements {
+	for _, s := range run(t, queryJob, w, rdd.StateDir(sizesOnly(t, state))).wantFetched(t, 50).report.Statements {
 		if s.Basis != "history" || s.EstimatedRows != 50 {
 			t.Errorf("a statement of 50 rows is reported as %+v", *s)
 		}
@@ -130,6 +130,27 @@ func TestHistoryCorrectsAChoice(t *testing.T) {
 	if err != nil || files == 0 {
 		t.Errorf("the history has %d files: %v", files, err)
 	}
+}
+
+// sizesOnly copies a history without its times and rates, which a busy host makes
+// large enough to decide between two plans of a millisecond.
+func sizesOnly(t *testing.T, state string) (dir string) {
+	t.Helper()
+	dir, warn := t.TempDir(), func(message string) { t.Error(message) }
+	pages, err := history.List(state, warn)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, page := range pages {
+		copied := history.Open(dir, page.Job, warn)
+		for key, r := range page.Records {
+			if r.Figures.CPU, r.Figures.Wait = 0, 0; r.Rate == 0 {
+				copied.Observe(key, r.Label, r.Figures)
+			}
+		}
+		copied.Save()
+	}
+	return dir
 }
 
 // The server can only try all 9 million pairs, which no estimate of rows shows.
