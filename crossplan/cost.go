@@ -18,6 +18,7 @@ type Operator struct {
 	// Copies is the bytes that cross the link if it runs on each engine: blocks
 	// that are elsewhere, files that only the driver sees, and results.
 	Copies Each[float64]
+	Blocks Each[float64] // how many blocks are among those
 
 	Pin Platform // where it must run, if anywhere
 }
@@ -44,7 +45,7 @@ type Offer struct {
 
 // Bytes a second, on one core.
 const (
-	diskRate  = 500e6 // writing blocks and reading them back
+	diskRate  = 100e6 // compressing blocks, writing them and reading them back
 	codecRate = 300e6 // encoding and decoding rows that would have been fused
 )
 
@@ -67,10 +68,22 @@ func (o Offer) work(op Operator) float64 {
 	return seconds
 }
 
+// copying is the seconds that it takes some bytes, in some blocks, to cross a cluster's link.
+func (o Offer) copying(bytes, blocks float64) (seconds float64) {
+	if blocks > 0 {
+		// Each is a request of its own, and a few are on their way at once.
+		const atOnce = 8
+		seconds = o.Stage * (1 + blocks/atOnce)
+	}
+	if bytes > 0 {
+		seconds += bytes / o.Link
+	}
+	return seconds
+}
+
 // move is the seconds that it takes an operator's output to cross a cluster's link.
 func (o Offer) move(op Operator) float64 {
-	// A block is a request of its own, which costs about as much as three tasks.
-	seconds := op.Bytes/o.Link + o.Stage + 3*float64(op.Tasks)*o.Task
+	seconds := o.copying(op.Bytes, float64(op.Tasks))
 	switch {
 	case op.Stored:
 		return seconds
@@ -84,7 +97,7 @@ func (o Offer) move(op Operator) float64 {
 func (op Operator) part(tasks int) Operator {
 	share := float64(tasks) / float64(op.Tasks)
 	op.Tasks, op.CPU, op.Wait, op.Bytes = tasks, op.CPU*share, op.Wait*share, op.Bytes*share
-	op.Copies.Cluster *= share
+	op.Copies.Cluster, op.Blocks.Cluster = op.Copies.Cluster*share, op.Blocks.Cluster*share
 	return op
 }
 
@@ -98,13 +111,13 @@ func Divide(stage Operator, home Platform, offers Each[Offer]) int {
 		here, there := stage.part(stage.Tasks-handed), stage.part(handed)
 		total := offers.Local.work(here)
 		if handed > 0 {
-			total = max(total, offers.Cluster.Startup+offers.Cluster.work(there)+there.Copies.Cluster/offers.Cluster.Link)
+			total = max(total, offers.Cluster.Startup+offers.Cluster.work(there)+offers.Cluster.copying(there.Copies.Cluster, there.Blocks.Cluster))
 		}
 		away := there
 		if home == Cluster {
 			away = here
 		}
-		return max(total, stage.CPU/offers.Cluster.Together) + away.Bytes/offers.Cluster.Link
+		return max(total, stage.CPU/offers.Cluster.Together) + offers.Cluster.copying(away.Bytes, float64(away.Tasks))
 	}
 	best := 0
 	if home == Cluster {

@@ -64,9 +64,8 @@ func (p Problem) search(offers Each[Offer]) Placement {
 		for e, engine := range Engines {
 			if work[e] = offers.On(engine).work(op); op.Pin == engine.Other() {
 				work[e] = Impossible
-			} else if copies := *op.Copies.On(engine); copies > 0 {
-				work[e] += copies / offers.Cluster.Link
 			}
+			work[e] += offers.Cluster.copying(*op.Copies.On(engine), *op.Blocks.On(engine))
 		}
 		costs.Nodes[i] = Node{Parents: op.Parents, Work: work}
 	}

@@ -136,7 +136,8 @@ func TestASourceGoesOnFromItsPosition(t *testing.T) {
 	expectError(t, second(s.count()), "is a source with positions int64, and this program has it as files")
 }
 
-func (s site) await(name string, want ...string) {
+func (s site) await(want ...string) {
+	const name = "totals"
 	clustertest.Eventually(s, fmt.Sprint(name, " to hold ", want), func() bool { return slices.Equal(s.read(name), want) })
 }
 
@@ -152,11 +153,11 @@ func TestAFollowerTakesFilesAsTheyComeAndIsAlone(t *testing.T) {
 	var err error
 	following.Go(func() { _, err = counting.Run(ctx, countingArgs{s.dir}, config) })
 	s.put("1", "a")
-	s.await("totals", "a=1")
+	s.await("a=1")
 	must(0, os.WriteFile(s.path("in/2"), []byte("a\n"), 0o666))
-	s.await("totals", "a=2")
+	s.await("a=2")
 	s.put("new/folder/3", "b")
-	s.await("totals", "a=2", "b=1")
+	s.await("a=2", "b=1")
 
 	if _, err := s.count(); !errors.Is(err, stream.ErrInUse) || !strings.Contains(err.Error(), fmt.Sprint("process ", os.Getpid())) {
 		t.Errorf("a second runner: %v", err)
@@ -196,9 +197,9 @@ func TestBatchesOnACluster(t *testing.T) {
 	flags := []string{"--dir", s.dir, "--state", s.path("state"), "--follow", "--platform=cluster"}
 	must(0, client.Submit(t.Context(), remote.Submission{ID: "follower", Name: "counting", Binary: must(os.Executable()), Args: flags, Dir: s.dir}))
 	s.put("2", "c")
-	s.await("totals", "a=2", "b=1", "c=1")
+	s.await("a=2", "b=1", "c=1")
 	s.put("3", "c")
-	s.await("totals", "a=2", "b=1", "c=2")
+	s.await("a=2", "b=1", "c=2")
 	expectError(t, second(s.count()), "is in use by another runner (job follower)")
 	runs := slices.DeleteFunc(must(client.Jobs(t.Context())), func(j remote.JobStatus) bool { return !strings.HasPrefix(string(j.ID), "follower.run-") })
 	if len(runs) < 2 {

@@ -21,8 +21,10 @@ func Run(benchmark func(context.Context, Launcher) error) (err error) {
 		return errors.New("processes are watched through /proc; run the benchmarks on Linux")
 	}
 	// Children have process groups of their own, so every signal that would end this process must lead to their stop.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	// A closed output must not end it. Nor is that signal a reason to stop: any closed socket raises it too.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	scratch, err := os.MkdirTemp("", "bench")
 	if err != nil {
 		return err

@@ -163,7 +163,8 @@ func (s *site) loadPostgres(ctx context.Context, k cases.Case, a cases.Args) (st
 			continue
 		}
 		log.Printf("loading %s into PostgreSQL", t.Name())
-		for _, statement := range append(t.Statements(k.Database, a), "checkpoint") {
+		// A session holds back its counts of changed rows for up to ten seconds, where users' tables are older.
+		for _, statement := range append(t.Statements(k.Database, a), "checkpoint", "select pg_stat_force_next_flush()") {
 			if _, err := s.postgres.Exec(ctx, statement); err != nil {
 				return "", fmt.Errorf("%s: %w", statement, err)
 			}

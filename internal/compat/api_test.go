@@ -42,7 +42,8 @@ var loadTypes = sync.OnceValues(func() (map[string]*types.Package, error) {
 		patterns = append(patterns, module+root+"/...")
 	}
 	for _, name := range documents {
-		patterns = append(patterns, module+name[:strings.Index(name, ".")])
+		path, _, _ := strings.Cut(name, ".")
+		patterns = append(patterns, module+path)
 	}
 	loaded, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedFiles | packages.NeedTypes}, patterns...)
 	byPath := map[string]*types.Package{}

@@ -104,7 +104,7 @@ func (l library) check(p page) (errs []error) {
 		}
 		pkg, info := types.NewPackage("page", file.Name.Name), &types.Info{Scopes: map[ast.Node]*types.Scope{}}
 		for name, object := range known {
-			if !whole && file.Scope.Lookup(name) == nil { //nolint:staticcheck // Only the names at the top are needed, before types are.
+			if !whole && file.Scope.Lookup(name) == nil { // only the names at the top are needed, before types are.
 				pkg.Scope().Insert(object)
 			}
 		}

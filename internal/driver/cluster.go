@@ -164,8 +164,12 @@ func (c *cluster) close(cause error) {
 	if c.asking != nil {
 		c.asking.finished(forever)
 	}
-	if c.job == nil && c.opening != nil && c.opening.finished(forever) && c.opening.err == nil {
-		c.attach(c.opening.value)
+	if c.job == nil && c.opening != nil && c.opening.finished(forever) {
+		if c.opening.err == nil {
+			c.attach(c.opening.value)
+		} else if cause == nil && c.refusal == "" {
+			c.measureAbandoned(c.opening.took)
+		}
 	}
 	if c.job != nil {
 		c.unwatch()

@@ -101,6 +101,7 @@ type pace struct {
 	stage     *stage
 	members   int
 	cpu, wait float64
+	fed       bool // by a stream of the driver's
 	certain   bool // some tasks have ended, so it replaces the estimate
 }
 
@@ -111,6 +112,9 @@ func (p *pace) apply(n *node, op *crossplan.Operator) {
 		op.CPU, op.Wait = p.cpu*each, p.wait*each
 	}
 }
+
+// starves reports whether an operator's time goes on waiting for the driver.
+func (p *pace) starves(n *node) bool { return p != nil && n.stage == p.stage && p.fed }
 
 // stopwatch follows a local step from look to look.
 type stopwatch struct {
@@ -168,7 +172,7 @@ func (a *Action) reconsider(batch []chore, watch *stopwatch) error {
 	}
 	s, g := batch[i].stage, glances[i]
 	members, each := a.planned[s].members, watch.perTask(s, g).Seconds()
-	running := &pace{stage: s, members: len(members)}
+	running := &pace{stage: s, members: len(members), fed: slices.ContainsFunc(members, func(n *node) bool { return n.op.DriverOnly })}
 	running.cpu, running.wait = divideTime(each, each*watch.computing, s.at.Local.crowding)
 	running.certain = s.at.Local.usage.Usage.Time+g.elapsed >= evidence &&
 		(s.at.Local.made > 0 || each > a.work(s)*a.planned[s].share/float64(s.Partitions))
@@ -190,7 +194,9 @@ func (a *Action) divide(p placed, s *stage, ready int) int {
 	for _, n := range a.planned[s].members {
 		if i, ok := p.index[n.op]; ok {
 			op := p.problem.Operators[i]
-			if whole.CPU, whole.Wait, whole.Copies.Cluster = whole.CPU+op.CPU, whole.Wait+op.Wait, whole.Copies.Cluster+op.Copies.Cluster; n.op.ID == s.Operator {
+			whole.CPU, whole.Wait = whole.CPU+op.CPU, whole.Wait+op.Wait
+			whole.Copies.Cluster, whole.Blocks.Cluster = whole.Copies.Cluster+op.Copies.Cluster, whole.Blocks.Cluster+op.Blocks.Cluster
+			if n.op.ID == s.Operator {
 				whole.Tasks, whole.Bytes = op.Tasks, op.Bytes
 			}
 		}

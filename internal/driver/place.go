@@ -88,12 +88,17 @@ func (a *Action) search(cut bool, running *pace) (placed, error) {
 	}
 	took := time.Since(started) - asking
 	a.run.Planned(took)
-	a.nextPlan = time.Now().Add(restPerPlan * took)
+	if a.nextPlan = a.nextPlan.Add(restPerPlan * took); cut {
+		a.nextPlan = started.Add(-restPerPlan * freePlanning)
+	}
 	return p, err
 }
 
-// restPerPlan is how many times as long as a plan took passes before the next.
-const restPerPlan = 200
+// To plan again may take freePlanning of an action, and then one part in restPerPlan.
+const (
+	freePlanning = time.Millisecond
+	restPerPlan  = 300
+)
 
 func (a *Action) offers(cluster crossplan.Offer) crossplan.Each[crossplan.Offer] {
 	cluster.Startup /= a.rounds
@@ -166,7 +171,9 @@ func (a *Action) problem(cut bool, running *pace) (placed, []*node) {
 			Tasks: max(1, int(float64(tasks)*share+0.5)), CPU: n.CPU * share, Wait: n.Wait * share, Bytes: n.Bytes * share,
 			Stored: n == root || a.survey.mustStore(n.op), Cut: cut && !n.holding, Pin: n.pin,
 		}
-		running.apply(n, &op)
+		if running.apply(n, &op); n.op.DriverOnly || running.starves(n) {
+			op.Wait = 0 // more slots would wait for the same stream
+		}
 		for _, parent := range n.parents {
 			if j, unmade := p.index[parent.op]; unmade {
 				op.Parents = append(op.Parents, j)
@@ -191,11 +198,13 @@ func (a *Action) priceBlocks(op *crossplan.Operator, from *stage, share float64)
 		share /= a.rounds
 	}
 	for _, on := range crossplan.Engines {
-		*op.Copies.On(on) += from.missing(on) * share
-	}
-	// Without its journal the cluster takes no step, not even to hand blocks back.
-	if a.run.journal.overflow != "" && from.missing(crossplan.Local) > 0 {
-		op.Pin = crossplan.Cluster
+		blocks, bytes := from.missing(on)
+		*op.Blocks.On(on) += blocks * share
+		*op.Copies.On(on) += bytes * share
+		// Without its journal the cluster takes no step, not even to hand blocks back.
+		if on == crossplan.Local && blocks > 0 && a.run.journal.overflow != "" {
+			op.Pin = crossplan.Cluster
+		}
 	}
 }
 

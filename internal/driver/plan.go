@@ -131,7 +131,8 @@ func (b *stageBuilder) fuse(op *graph.Operator, p path) (holders int, err error)
 	broadcast, err := b.action.broadcastSide(op)
 	if err != nil {
 		return 0, err
-	} else if broadcast != nil {
+	}
+	if broadcast != nil {
 		b.note(op, "one side broadcast")
 	} else if op.Sides != nil {
 		b.joins = append(b.joins, fusedJoin{op, p.whole})

@@ -1,7 +1,10 @@
 package driver
 
 import (
+	"fmt"
 	"math"
+	"os"
+	"sync"
 	"time"
 
 	"github.com/gamelan-dataflow/gamelan/crossplan"
@@ -14,21 +17,24 @@ type rate struct {
 }
 
 var (
-	openSeconds  = rate{"seconds to open a job", 0.1}
-	startSeconds = rate{"seconds to start executors", 0.08}
+	openSeconds  = rate{"seconds to open a job", 0.03}      // and to digest the program
+	startSeconds = rate{"seconds to start executors", 0.04} // and to load the program
 	stageSeconds = rate{"seconds a stage", 0.006}
 	linkRate     = rate{"bytes a second", 300e6}
-	slowness     = rate{"CPU seconds for one of the driver's", 1.05}
+	slowness     = rate{"CPU seconds for one of the driver's", 1.15}
 )
 
 const (
-	clusterTaskSeconds = 150e-6
+	clusterTaskSeconds   = 150e-6
+	digestRate, loadRate = 400e6, 600e6 // bytes of a program, a second
 	// inFlight is what a stream has on its way, which bounds its rate on a long link.
 	inFlight = 256 << 10
 )
 
+func (c *cluster) nameOf(r rate) string { return c.name + ": " + r.name }
+
 func (c *cluster) observe(r rate, value float64) {
-	c.run.history.ObserveRate(c.name+": "+r.name, value)
+	c.run.history.ObserveRate(c.nameOf(r), value)
 }
 
 // rates prices the cluster, but for its slots and cores.
@@ -38,20 +44,39 @@ func (c *cluster) rates() crossplan.Offer {
 	}
 	// Until a link has been measured, its round trip is the best sign of its length.
 	trip := c.workers.roundTrip.Seconds()
-	known := func(r rate, assumed float64) float64 { return c.run.history.Rate(c.name+": "+r.name, assumed) }
+	known := func(r rate, assumed float64) float64 { return c.run.history.Rate(c.nameOf(r), assumed) }
 	c.slowness = known(slowness, slowness.assumed)
 	offer := crossplan.Offer{
 		Stage: known(stageSeconds, stageSeconds.assumed+trip), Task: clusterTaskSeconds, Slowness: c.slowness,
 		Link: known(linkRate, min(linkRate.assumed, inFlight/trip)),
 	}
 	if c.job == nil {
-		offer.Startup += known(openSeconds, openSeconds.assumed+4*trip)
+		offer.Startup += c.openingSeconds()
 	}
 	if !c.warm {
-		offer.Startup += known(startSeconds, startSeconds.assumed)
+		offer.Startup += known(startSeconds, startSeconds.assumed+programSize()/loadRate)
 	}
 	return offer
 }
+
+// openingSeconds is how long it should take to open the job.
+func (c *cluster) openingSeconds() float64 {
+	assumed := openSeconds.assumed + 4*c.workers.roundTrip.Seconds() + programSize()/digestRate
+	return c.run.history.Rate(c.nameOf(openRate()), assumed)
+}
+
+// openRate is kept apart for programs of quite another size.
+func openRate() rate {
+	return rate{name: fmt.Sprintf("%s of under %.0f MiB", openSeconds.name, math.Exp2(math.Ceil(math.Log2(1+programSize()/(1<<20)))))}
+}
+
+var programSize = sync.OnceValue(func() float64 {
+	path, _ := os.Executable() // without one there is nothing to find, and no size
+	if info, err := os.Stat(path); err == nil {
+		return float64(info.Size())
+	}
+	return 0
+})
 
 // meter adds up bytes that crossed the link, and the time that they took.
 type meter struct {
@@ -77,7 +102,14 @@ func (c *cluster) measureOpen(took time.Duration) {
 	if shipped := c.job.Shipped(); shipped > 0 {
 		c.measureLink(&meter{shipped, took})
 	} else {
-		c.observe(openSeconds, took.Seconds())
+		c.observe(openRate(), took.Seconds())
+	}
+}
+
+// measureAbandoned learns from an opening that the run outlasted.
+func (c *cluster) measureAbandoned(took time.Duration) {
+	if took.Seconds() > c.openingSeconds() {
+		c.observe(openRate(), took.Seconds())
 	}
 }
 

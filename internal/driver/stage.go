@@ -70,8 +70,8 @@ func (s *stage) unmade() (n int) {
 	return n
 }
 
-// missing returns about how many bytes an engine lacks of the blocks that exist.
-func (s *stage) missing(on crossplan.Platform) float64 {
+// missing returns how many of the blocks that exist an engine lacks, and about their size.
+func (s *stage) missing(on crossplan.Platform) (blocks, bytes float64) {
 	made, lacking := s.at.Local.made+s.at.Cluster.made, 0
 	for _, h := range s.holders {
 		if h == heldBy(on.Other()) {
@@ -79,9 +79,9 @@ func (s *stage) missing(on crossplan.Platform) float64 {
 		}
 	}
 	if lacking == 0 || s.life == graph.Checkpointed {
-		return 0
+		return 0, 0
 	}
-	return float64(s.at.Local.usage.RawBytes+s.at.Cluster.usage.RawBytes) * float64(lacking) / float64(max(1, made))
+	return float64(lacking), float64(s.at.Local.usage.RawBytes+s.at.Cluster.usage.RawBytes) * float64(lacking) / float64(max(1, made))
 }
 
 func (s *stage) foreignTo(on crossplan.Platform) bool {

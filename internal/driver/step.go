@@ -121,9 +121,9 @@ const boundarySeconds = 1.0
 // patience is how long a stage waits for the cluster to open the job, before it starts
 // locally. The rest of it can follow.
 func (a *Action) patience(s *stage) time.Duration {
-	const least, most, share = 0.25, 10, 0.1 // seconds; and of its time on the cluster
+	const most, share = 10, 0.1 // seconds; and of its time on the cluster
 	there := a.work(s) / float64(max(1, min(a.offered.Cluster.Slots, s.Partitions)))
-	return time.Duration(min(max(least, share*there), most) * float64(time.Second))
+	return time.Duration(min(max(2*a.run.cluster.openingSeconds(), share*there), most) * float64(time.Second))
 }
 
 // nextBatch picks the chores for one step: the first, and those on the same engine

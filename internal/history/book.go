@@ -144,5 +144,8 @@ func (b *book) merge() error {
 	if err := os.WriteFile(b.path()+".new", data, 0o600); err != nil {
 		return err
 	}
+	// To rename over a file makes ext4 wait for the disk, and a history is not worth that.
+	// A reader that finds none meanwhile plans without.
+	os.Remove(b.path())
 	return os.Rename(b.path()+".new", b.path())
 }

@@ -27,8 +27,8 @@ type (
 func add(x, y int64) int64 { return x + y }
 
 // numbers has the rows (i, i) for each i below n.
-func numbers(c *rdd.Context, n int64, partitions int, opts ...rdd.Option) pairs {
-	return rdd.Map(rdd.Range(c, n, rdd.Partitions(partitions)), func(i int64) pair { return rdd.KV(i, i) }, opts...)
+func numbers(c *rdd.Context, n int64, partitions int) pairs {
+	return rdd.Map(rdd.Range(c, n, rdd.Partitions(partitions)), func(i int64) pair { return rdd.KV(i, i) })
 }
 
 // visiting passes each partition through a gate.

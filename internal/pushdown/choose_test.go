@@ -200,7 +200,7 @@ func throttled(t *testing.T, address string) string {
 		}
 		go func() {
 			defer server.Close()
-			io.Copy(server, client)
+			_, _ = io.Copy(server, client) // it ends with either connection
 		}()
 		for buf := make([]byte, 4000); err == nil; {
 			n, readErr := server.Read(buf)

@@ -26,6 +26,21 @@ func openBinary() (*os.File, error) {
 	return os.Open(path)
 }
 
+// awaitBinarySum does not hold up a run that ends while its program is being digested.
+func awaitBinarySum(ctx context.Context) ([]byte, error) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		_, _ = binarySum() // which keeps its results
+	}()
+	select {
+	case <-done:
+		return binarySum()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
 var binarySum = sync.OnceValues(func() ([]byte, error) {
 	binary, err := openBinary()
 	if err != nil {

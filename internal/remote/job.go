@@ -65,7 +65,7 @@ func (c *Client) Open(ctx context.Context, spec JobSpec) (*Job, error) {
 	if err := errors.Join(wire.CheckName("the job's id", string(spec.ID)), secret.Set(spec.Secrets).Check()); err != nil {
 		return nil, err
 	}
-	sum, err := binarySum()
+	sum, err := awaitBinarySum(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("reading this program to send it to the cluster: %w", err)
 	}

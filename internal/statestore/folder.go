@@ -173,7 +173,8 @@ func (f *Folder) Pin(ctx context.Context, pick func(Record) (State, error)) (s S
 		r, loadErr := f.Load(ctx)
 		if errors.Is(loadErr, fs.ErrNotExist) {
 			return s, nil, fmt.Errorf("%s is not the state folder of a stream: %w", f.Path, loadErr)
-		} else if loadErr != nil {
+		}
+		if loadErr != nil {
 			return s, nil, loadErr
 		} else if r.Batch == batch {
 			return s, nil, err // no runner has removed the file

@@ -37,8 +37,8 @@ func newFixture(t *testing.T) *fixture {
 	return f
 }
 
-// write applies changes in some number of segments, and returns the bytes that it wrote.
-func (f *fixture) write(changes map[string]Entry, tasks int) int64 {
+// write applies changes in some number of segments.
+func (f *fixture) write(changes map[string]Entry, tasks int) {
 	store := shuffle.NewStore(f.TempDir(), nil)
 	defer store.Close()
 	kept, keys := f.table.Kept(), slices.Sorted(maps.Keys(changes))
@@ -59,7 +59,6 @@ func (f *fixture) write(changes map[string]Entry, tasks int) int64 {
 	}
 	f.table = f.table.Replace(kept, run)
 	must(0, f.folder.Locate(f.table))
-	return Table{run}.Size()
 }
 
 func keyOf(i int) string { return string(AppendKey(nil, fmt.Append(nil, i))) }

@@ -15,8 +15,10 @@ var loops = []Case{
 
 // These two cases differ only in their number of operators, and show how the time of planning grows with it.
 const (
-	ShortChain, ShortChainOperators = "chain-100", 100
-	LongChain, LongChainOperators   = "chain-1000", 1000
+	ShortChain          = "chain-100"
+	ShortChainOperators = 100
+	LongChain           = "chain-1000"
+	LongChainOperators  = 1000
 )
 
 var chains = []Case{

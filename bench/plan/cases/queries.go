@@ -25,9 +25,9 @@ var col = table.Col
 
 func (t Table) open(c *rdd.Context, a Args) table.Table { return table.Open(c, a.URL).Table(t.name) }
 
-// total counts the rows and sums a column, in relational operators.
-func total(t table.Table, column string) (Answer, error) {
-	return table.ToDataset[Answer](t.Agg(table.CountRows().As("count"), table.Coalesce(table.Sum(col(column)), 0).As("sum"))).First()
+// total counts the rows and sums their cents, in relational operators.
+func total(t table.Table) (Answer, error) {
+	return table.ToDataset[Answer](t.Agg(table.CountRows().As("count"), table.Coalesce(table.Sum(col("cents")), 0).As("sum"))).First()
 }
 
 // pairs hands two columns to Go functions.
@@ -48,7 +48,7 @@ func aggregate(db Database, orders Table) program {
 	return program{
 		Database: db, Tables: []Table{orders},
 		Job: func(c *rdd.Context, a Args) (Answer, error) {
-			return total(orders.open(c, a).Filter(col("cents").Lt(5000)), "cents")
+			return total(orders.open(c, a).Filter(col("cents").Lt(5000)))
 		},
 		Want: func(a Args) Answer {
 			return centsWhere(a.scaled(orders.rows), func(i int64) bool { return centsOf(i) < 5000 })
@@ -62,7 +62,7 @@ func selectiveJoin(db Database, orders Table) program {
 		Database: db, Tables: []Table{orders, customers},
 		Job: func(c *rdd.Context, a Args) (Answer, error) {
 			segment := customers.open(c, a).Filter(col("segment").Eq(0)).Select(col("id").As("customer"))
-			return total(orders.open(c, a).Join(segment, table.Using("customer")), "cents")
+			return total(orders.open(c, a).Join(segment, table.Using("customer")))
 		},
 		Want: func(a Args) Answer {
 			known := a.scaled(customers.rows)
@@ -133,7 +133,7 @@ func fileJoin(db Database, orders Table, keys, step int64) program {
 	return program{
 		Database: db, Tables: []Table{orders}, Files: []File{wanted}, PartlySQL: true,
 		Job: func(c *rdd.Context, a Args) (Answer, error) {
-			return total(orders.open(c, a).Join(table.ReadCSV(c, wanted.Path(a)), table.Using("customer")), "cents")
+			return total(orders.open(c, a).Join(table.ReadCSV(c, wanted.Path(a)), table.Using("customer")))
 		},
 		Want: func(a Args) Answer {
 			end := a.scaled(keys) * step

@@ -24,7 +24,7 @@ func offeredFile(rows int64) program {
 		Database: Spark, Files: []File{file},
 		Job: func(c *rdd.Context, a Args) (Answer, error) {
 			table.Open(c, a.URL)
-			return total(table.ReadCSV(c, file.Path(a)).Filter(col("cents").Lt(5000)), "cents")
+			return total(table.ReadCSV(c, file.Path(a)).Filter(col("cents").Lt(5000)))
 		},
 		Want: func(a Args) Answer {
 			return centsWhere(a.scaled(rows), func(i int64) bool { return centsOf(i) < 5000 })
