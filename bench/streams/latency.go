@@ -22,7 +22,7 @@ var sparkJob []byte
 type latencyCommand struct {
 	Files  int    `default:"100"`
 	WarmUp int    `default:"50" help:"Files before those that are timed, so that the JVM is warm."`
-	Peers  string `env:"PEERS" default:"/opt/peers" help:"The folder that holds Spark, as for bench/peers."`
+	Peers  string `type:"path" env:"GAMELAN_BENCH_PEERS" default:"${cache}/peers" help:"The folder in which make bench has installed Spark."`
 }
 
 const latencyRows, latencyKeys = 100, 1000

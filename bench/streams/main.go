@@ -20,6 +20,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/gamelan-dataflow/gamelan/bench/launch"
+
 	"github.com/gamelan-dataflow/gamelan/examples/streamcount/words"
 	"github.com/gamelan-dataflow/gamelan/rdd"
 	"github.com/gamelan-dataflow/gamelan/stream"
@@ -67,7 +69,7 @@ func main() {
 		Latency latencyCommand `cmd:"" help:"Time a new file until its result is committed, beside Spark."`
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	parsed := kong.Parse(&commands, kong.BindTo(ctx, (*context.Context)(nil)))
+	parsed := kong.Parse(&commands, kong.BindTo(ctx, (*context.Context)(nil)), kong.Vars{"cache": launch.Cache()})
 	dir, err := os.MkdirTemp(commands.Scratch, "bench-streams-")
 	if err == nil {
 		if err = os.Mkdir(filepath.Join(dir, "in"), 0o777); err == nil {
