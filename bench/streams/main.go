@@ -21,7 +21,6 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/gamelan-dataflow/gamelan/bench/launch"
-
 	"github.com/gamelan-dataflow/gamelan/examples/streamcount/words"
 	"github.com/gamelan-dataflow/gamelan/rdd"
 	"github.com/gamelan-dataflow/gamelan/stream"
