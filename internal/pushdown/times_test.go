@@ -1,3 +1,5 @@
+//go:build large
+
 package pushdown_test
 
 import (
@@ -14,7 +16,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/table"
 )
 
-var timedRows = flag.Int("timed-rows", 0, "time each kind of query under each mode, on a table of so many rows")
+var timedRows = flag.Int("timed-rows", 1_000_000, "time each kind of query under each mode, on a table of so many rows")
 
 // timedQueries each lean on one of the speeds that a dialect gives.
 var timedQueries = [][2]string{
@@ -40,11 +42,10 @@ var drainJob = rdd.Define("drain", func(c *rdd.Context, w work) ([]string, error
 })
 
 // TestTimes prints the seconds from which the dialects' speeds are set, and auto's
-// beside them, on its first run and its second.
+// beside them, on its first run and its second. It takes minutes, and wants a quiet host:
+//
+//	go test -tags large -run TestTimes -v -timeout 0 ./internal/pushdown
 func TestTimes(t *testing.T) {
-	if *timedRows == 0 {
-		t.Skip("it takes minutes, and wants a quiet host; pass -timed-rows 1000000")
-	}
 	keys := []string{"k"}
 	for i := range 1000 {
 		keys = append(keys, fmt.Sprint(37*i))
