@@ -2,14 +2,11 @@ package adapttest
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/gamelan-dataflow/gamelan/internal/devcluster"
@@ -17,8 +14,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/rdd"
 )
 
-// cluster has two workers, and starts when a test first needs it.
-var cluster func() (*devcluster.Cluster, error)
+var cluster devcluster.Shared
 
 func TestMain(m *testing.M) {
 	rdd.Init()
@@ -26,31 +22,18 @@ func TestMain(m *testing.M) {
 		rdd.Main(resumed)
 		return
 	}
-	dir, err := os.MkdirTemp("", "adapt-test-")
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	defer os.RemoveAll(dir)
-	os.Setenv("GAMELAN_STATE_DIR", filepath.Join(dir, "state"))
-	var started *devcluster.Cluster
-	cluster = sync.OnceValues(func() (_ *devcluster.Cluster, err error) {
-		started, err = devcluster.InProcess(context.Background(), filepath.Join(dir, "cluster"), 2, 2)
-		return started, err
-	})
+	os.Unsetenv("GAMELAN_STATE_DIR")
+	defer cluster.Close()
 	m.Run()
-	if started != nil {
-		started.Close()
-	}
 }
 
 func clusterFile(t *testing.T) string {
 	t.Helper()
-	c, err := cluster()
+	file, err := cluster.File()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return c.File()
+	return file
 }
 
 type (

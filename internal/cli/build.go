@@ -48,7 +48,7 @@ func program(ctx context.Context, job string, target system) (path string, unloc
 		return "", nil, err
 	}
 	prunePrograms(filepath.Dir(dir))
-	if unlock, err = process.AwaitDir(dir); err != nil {
+	if unlock, err = process.AwaitDir(dir, process.Forever); err != nil {
 		return "", nil, err
 	}
 	path = filepath.Join(dir, strings.TrimSuffix(filepath.Base(absolute), ".go"))

@@ -76,7 +76,7 @@ func (r *Run) Act(call callsite.Call, root *graph.Operator, do func(*Action) err
 	}
 	a.end(err == nil)
 	r.ledger.edit(func() { a.record.Seconds = time.Since(started).Seconds() })
-	r.config.Watch.Changed()
+	r.live.timeline.PlanChanged()
 	return err
 }
 
@@ -95,7 +95,7 @@ func (a *Action) enter(on crossplan.Platform) (err error) {
 	case on == crossplan.Cluster:
 		err = r.cluster.open(forever)
 	case r.local == nil:
-		if r.local, err = r.config.Engine.open(r.config.Job.ID, r.config.ScratchDir, r.checkpoints, r.config.Watch); err == nil {
+		if r.local, err = r.config.Engine.open(r.config.Job.ID, r.config.ScratchDir, r.checkpoints, r.live); err == nil {
 			r.setProgress(func(*Progress) { r.polled = r.local })
 		}
 	}

@@ -19,8 +19,7 @@ import (
 // clusterPatience is how long a run's page waits to hear of the workers.
 const clusterPatience = 2 * time.Second
 
-// live is a run as its driver sees it: the [Watcher] that keeps its timeline, and
-// the [view.Source] that reads that.
+// live is a run as its driver sees it: its timeline, and the [view.Source] that reads that.
 type live struct {
 	run      *Run
 	timeline *timeline.Timeline
@@ -41,15 +40,12 @@ func (r *Run) follow() {
 		run: r, secrets: secrets, timeline: timeline.New(r.started, secrets.Blank),
 		job: view.Job{ID: string(spec.ID), Name: secrets.Blank(spec.Name), State: view.Running, Detached: r.config.Detached != nil},
 	}
-	r.live.timeline.DrawPlanWith(func() any { return r.live.label(r.Snapshot()) })
-	r.config.Watch, spec.Timeline, spec.Print = r.live, r.live.timeline, r.config.Print
+	r.live.timeline.DrawPlanWith(func() any { return r.live.label(r.snapshot()) })
+	spec.Timeline, spec.Print = r.live.timeline, r.config.Print
 }
 
 // View shows the run, with its local and its cluster tasks, to any goroutine.
 func (r *Run) View() view.Source { return r.live }
-
-// HandedOver notes on the timeline that local tasks went to the cluster, and why.
-func (r *Run) HandedOver(why string) { r.live.timeline.Event(view.HandedOver, "", why) }
 
 // label tells the timeline what the stages of a report are for.
 func (l *live) label(r *report.Report) *report.Report {
@@ -78,21 +74,18 @@ func (l *live) close(r *report.Report, cause error) {
 	r.Timeline = l.timeline.Saved(l.job)
 }
 
-func (l *live) StepStarted(step lineage.Step) { l.timeline.Step(step) }
-func (l *live) StepEnded(ok bool)             { l.timeline.StepEnded(ok) }
-func (l *live) Changed()                      { l.timeline.PlanChanged() }
-
-func (l *live) TaskStarted(task lineage.Task) {
+// taskStarted is called under the local engine's lock.
+func (l *live) taskStarted(task lineage.Task) {
 	l.running.Add(1)
 	l.timeline.Start(view.DriverWorker, task)
 }
 
-func (l *live) TaskEnded(outcome lineage.Outcome) {
+func (l *live) taskEnded(outcome lineage.Outcome) {
 	l.running.Add(-1)
 	l.timeline.End(outcome)
 }
 
-func (l *live) Opened(job *remote.Job) {
+func (l *live) opened(job *remote.Job) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.remote = job

@@ -20,7 +20,7 @@ type localJob struct {
 	id      lineage.JobID
 	blocks  *executor.Blocks
 	scratch *storage.Claim
-	watch   Watcher
+	live    *live
 	ended   chan lineage.StepResult
 	tasks   sync.WaitGroup
 
@@ -37,7 +37,7 @@ type localTask struct {
 
 const scratchPrefix = "gamelan-scratch-"
 
-func (e *Engine) open(id lineage.JobID, scratchDir string, checkpoints *executor.Checkpoints, watch Watcher) (*localJob, error) {
+func (e *Engine) open(id lineage.JobID, scratchDir string, checkpoints *executor.Checkpoints, live *live) (*localJob, error) {
 	if scratchDir == "" {
 		scratchDir = os.TempDir()
 	}
@@ -46,7 +46,7 @@ func (e *Engine) open(id lineage.JobID, scratchDir string, checkpoints *executor
 		return nil, err
 	}
 	j := &localJob{
-		engine: e, id: id, scratch: scratch, watch: watch,
+		engine: e, id: id, scratch: scratch, live: live,
 		blocks:  &executor.Blocks{Self: localWorker, Store: shuffle.NewStore(filepath.Join(scratch.Path, "blocks"), e.pool), Checkpoints: checkpoints},
 		ended:   make(chan lineage.StepResult, 1),
 		running: map[lineage.BlockID]localTask{},
@@ -64,7 +64,7 @@ const abandonAfter = 2 * time.Second
 func (j *localJob) launch(task lineage.Task) {
 	ctx, cancel := context.WithCancel(j.ctx)
 	j.running[task.ID] = localTask{time.Now(), cancel}
-	j.watch.TaskStarted(task)
+	j.live.taskStarted(task)
 	exec, outcome := j.executor, make(chan lineage.Outcome, 1)
 	go func() {
 		result := lineage.Outcome{Block: lineage.Block{ID: task.ID}, Failure: &lineage.Failure{
@@ -84,7 +84,7 @@ func (j *localJob) launch(task lineage.Task) {
 			case <-time.After(abandonAfter):
 			}
 		}
-		j.watch.TaskEnded(result)
+		j.live.taskEnded(result)
 		j.engine.mu.Lock()
 		defer j.engine.mu.Unlock()
 		delete(j.running, task.ID)
@@ -98,13 +98,13 @@ func (j *localJob) start(ctx context.Context, exec *executor.Executor, step line
 	j.engine.mu.Lock()
 	defer j.engine.mu.Unlock()
 	j.ctx, j.executor = context.WithoutCancel(ctx), exec
-	j.watch.StepStarted(step)
+	j.live.timeline.Step(step)
 	j.engine.apply(scheduler.StepSubmitted{Job: j.id, Step: step})
 }
 
 func (j *localJob) end(result lineage.StepResult) {
 	j.executor = nil
-	j.watch.StepEnded(result.Failure == nil)
+	j.live.timeline.StepEnded(result.Failure == nil)
 	j.ended <- result
 }
 

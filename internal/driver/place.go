@@ -11,6 +11,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/graph"
 	"github.com/gamelan-dataflow/gamelan/internal/report"
 	"github.com/gamelan-dataflow/gamelan/internal/s3"
+	"github.com/gamelan-dataflow/gamelan/internal/view"
 )
 
 // placed is a placement, with the operators that it is of.
@@ -227,7 +228,7 @@ func (a *Action) choose(s *stage) crossplan.Platform {
 func (a *Action) moved(format string, args ...any) {
 	why := fmt.Sprintf(format, args...)
 	a.run.ledger.edit(func() { a.record.Moves = append(a.record.Moves, why) })
-	a.run.HandedOver(why)
+	a.run.live.timeline.Event(view.HandedOver, "", why)
 }
 
 // replan places again what is left, if there is a choice and the last plan is not too recent.

@@ -3,11 +3,10 @@ package driver
 import (
 	"fmt"
 	"math"
-	"os"
-	"sync"
 	"time"
 
 	"github.com/gamelan-dataflow/gamelan/crossplan"
+	"github.com/gamelan-dataflow/gamelan/internal/remote"
 )
 
 // rate is something about a cluster that runs measure.
@@ -70,13 +69,7 @@ func openRate() rate {
 	return rate{name: fmt.Sprintf("%s of under %.0f MiB", openSeconds.name, math.Exp2(math.Ceil(math.Log2(1+programSize()/(1<<20)))))}
 }
 
-var programSize = sync.OnceValue(func() float64 {
-	path, _ := os.Executable() // without one there is nothing to find, and no size
-	if info, err := os.Stat(path); err == nil {
-		return float64(info.Size())
-	}
-	return 0
-})
+func programSize() float64 { return float64(remote.BinarySize()) }
 
 // meter adds up bytes that crossed the link, and the time that they took.
 type meter struct {
@@ -96,8 +89,8 @@ func (c *cluster) measureLink(m *meter) {
 	}
 }
 
-// measureOpen learns from opening the job. To ship the program measures the link;
-// most runs need not, and one that must is not kept waiting.
+// measureOpen learns from opening the job: the link's rate if the program had to be
+// shipped, and otherwise what opening takes.
 func (c *cluster) measureOpen(took time.Duration) {
 	if shipped := c.job.Shipped(); shipped > 0 {
 		c.measureLink(&meter{shipped, took})

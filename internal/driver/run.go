@@ -39,14 +39,13 @@ type Config struct {
 	Platform   crossplan.Platform // empty to let the planner choose
 	StateDir   string             // for the planner's history; empty for the default
 	Warn       func(message string)
-	Watch      Watcher           // set by Start
 	Print      func(line string) // given what tasks print on the cluster; nil for standard error
 
 	// Detached is set if this process is the driver of a detached job.
 	Detached *remote.DetachedDriver
 }
 
-// Run is one run of a job. Only Progress, Snapshot, History, Planned and Sent are safe for concurrent use.
+// Run is one run of a job. Only Progress, History, Planned and Sent are safe for concurrent use.
 type Run struct {
 	ctx         context.Context
 	cancel      context.CancelCauseFunc
@@ -77,13 +76,6 @@ type Run struct {
 	sent     []*report.Statement
 	polled   *localJob // to be asked for the progress of its open step
 	afar     Progress  // of the cluster's open step
-}
-
-// Progress is how far a run has come.
-type Progress struct {
-	Action      string // the one that is running, if any
-	Actions     int    // those that have ended
-	Done, Total int    // tasks of the running action that are known so far
 }
 
 // Start starts a run. Unless the job is detached, it touches neither the disk nor
@@ -119,21 +111,12 @@ func (r *Run) Context() context.Context { return r.ctx }
 // Cancel stops the run, for the given cause.
 func (r *Run) Cancel(cause error) { r.cancel(cause) }
 
-// Journals reports whether entries' values are wanted, for executors to replay.
-func (r *Run) Journals() bool { return r.journal.kept }
-
-// Record appends an entry to the journal. A detached job's results are logged
-// at once, so that no later driver repeats their calls.
-func (r *Run) Record(entry lineage.Entry) {
-	r.journal.add(entry)
-	if r.config.Detached != nil && len(entry.Value) > 0 && r.Err() == nil {
-		r.broken = r.cluster.job.Record(r.ctx, r.journal.take())
-	}
-}
-
 // History is what earlier runs of the job measured, and this one so far. It is
 // saved when the run closes, after its services.
 func (r *Run) History() *history.History { return r.history }
+
+// Slots is how many tasks the driver's own process runs at once.
+func (r *Run) Slots() int { return r.config.Engine.slots }
 
 // Warn tells the user of a fault that does not fail the run.
 func (r *Run) Warn(message string) { r.config.Warn(message) }
@@ -172,23 +155,17 @@ func (r *Run) Broken() error { return r.broken }
 // has staged or checkpointed is then the other's to remove.
 func (r *Run) Replaced() bool { return errors.Is(context.Cause(r.ctx), remote.ErrReplaced) }
 
-// Progress returns how far the run has come.
-func (r *Run) Progress() Progress {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	p := r.progress
-	p.Done, p.Total = p.Done+r.afar.Done, p.Total+r.afar.Total
-	if r.polled != nil {
-		done, total := r.polled.progress()
-		p.Done, p.Total = p.Done+done, p.Total+total
-	}
-	return p
+// snapshot returns the report so far, without statements or counters. It takes
+// time in proportion to the run's operators and stages.
+func (r *Run) snapshot() *report.Report {
+	out := r.ledger.snapshot()
+	out.Seconds = time.Since(r.started).Seconds()
+	return out
 }
 
-func (r *Run) setProgress(change func(*Progress)) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	change(&r.progress)
+// Planned adds to the time that the report gives for planning.
+func (r *Run) Planned(took time.Duration) {
+	r.ledger.edit(func() { r.ledger.report.PlanningSeconds += took.Seconds() })
 }
 
 // stop ends every task of the run, everywhere, and frees its blocks.
@@ -218,7 +195,7 @@ func (r *Run) Close(cause error) *report.Report {
 		service.Close()
 	}
 	r.history.Save()
-	out := r.Snapshot()
+	out := r.snapshot()
 	addStatements(out, r.sent)
 	out.Counters = r.counters
 	if cause != nil {
@@ -226,33 +203,4 @@ func (r *Run) Close(cause error) *report.Report {
 	}
 	r.live.close(out, cause)
 	return out
-}
-
-// JournalLimit is the most bytes that a run's journal may hold.
-const JournalLimit = 256 << 20
-
-// journal holds the entries that the cluster has not been sent.
-type journal struct {
-	kept     bool
-	unsent   []lineage.Entry
-	length   int
-	size     int64
-	overflow string // the call whose entry passed the limit
-}
-
-func (j *journal) take() []lineage.Entry {
-	entries := j.unsent
-	j.unsent = nil
-	return entries
-}
-
-func (j *journal) add(entry lineage.Entry) {
-	j.length++
-	if !j.kept {
-		return
-	}
-	j.unsent = append(j.unsent, entry)
-	if j.size += entry.Size(); j.size > JournalLimit {
-		j.kept, j.unsent, j.overflow = false, nil, entry.Call
-	}
 }

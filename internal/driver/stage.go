@@ -189,3 +189,15 @@ func (t *stageTable) foreignBehind(wants []lineage.Want) (foreign []*stage) {
 	}
 	return foreign
 }
+
+// listed returns the partitions, or all of the stage's if there are none.
+func (s *stage) listed(partitions []int) []int {
+	if len(partitions) > 0 {
+		return partitions
+	}
+	all := make([]int, s.Partitions)
+	for p := range all {
+		all[p] = p
+	}
+	return all
+}

@@ -9,9 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
+
+	"github.com/gamelan-dataflow/gamelan/internal/process"
 )
 
 const (
@@ -67,19 +68,12 @@ func (f *folder) locked(change func() error) error {
 	if err := os.MkdirAll(f.dir, 0o700); err != nil {
 		return err
 	}
-	dir, err := os.Open(f.dir)
+	unlock, err := process.AwaitDir(f.dir, lockPatience)
 	if err != nil {
 		return err
 	}
-	defer dir.Close()
-	for start := time.Now(); ; time.Sleep(time.Millisecond) {
-		err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if err == nil {
-			return change()
-		} else if !errors.Is(err, syscall.EWOULDBLOCK) || time.Since(start) > lockPatience {
-			return fmt.Errorf("locking %s: %w", f.dir, err)
-		}
-	}
+	defer unlock()
+	return change()
 }
 
 // files lists the history's own files.

@@ -3,6 +3,7 @@ package process
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -19,40 +20,44 @@ func LockDir(dir, user string) (unlock func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := tryLock(f); err != nil {
-		f.Close()
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, fmt.Errorf("%s is in use by another %s: stop that, or choose another --dir", dir, user)
+	// A holder that was killed may take a moment to be gone.
+	if unlock, err = lock(f, 300*time.Millisecond); errors.Is(err, syscall.EWOULDBLOCK) {
+		return nil, fmt.Errorf("%s is in use by another %s: stop that, or choose another --dir", dir, user)
+	}
+	return unlock, err
+}
+
+// Forever is a patience that never runs out.
+const Forever time.Duration = math.MaxInt64
+
+// AwaitDir waits its turn for a folder, and keeps it until unlock is called, or
+// this process ends or execs another program.
+func AwaitDir(dir string, patience time.Duration) (unlock func(), err error) {
+	f, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	return lock(f, patience)
+}
+
+// lock takes over a file, and closes it on failure or when it is unlocked.
+func lock(f *os.File, patience time.Duration) (unlock func(), err error) {
+	how := syscall.LOCK_EX
+	if patience != Forever {
+		how |= syscall.LOCK_NB
+	}
+	for began := time.Now(); ; time.Sleep(time.Millisecond) {
+		if err = syscall.Flock(int(f.Fd()), how); !errors.Is(err, syscall.EWOULDBLOCK) || time.Since(began) > patience {
+			break
 		}
-		return nil, fmt.Errorf("locking %s: %w", dir, err)
+	}
+	if err != nil {
+		f.Close()
+		return nil, fmt.Errorf("locking %s: %w", f.Name(), err)
 	}
 	return func() {
 		// Closing would not release a lock that a child, about to exec, shares.
 		_ = syscall.Flock(int(f.Fd()), syscall.LOCK_UN)
 		f.Close()
 	}, nil
-}
-
-// tryLock allows a moment for a holder that was killed to be gone.
-func tryLock(f *os.File) error {
-	for deadline := time.Now().Add(300 * time.Millisecond); ; time.Sleep(10 * time.Millisecond) {
-		err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if err == nil || time.Now().After(deadline) {
-			return err
-		}
-	}
-}
-
-// AwaitDir waits its turn for a folder, and keeps it until unlock is called, or
-// this process ends or execs another program.
-func AwaitDir(dir string) (unlock func(), err error) {
-	f, err := os.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX); err != nil {
-		f.Close()
-		return nil, fmt.Errorf("locking %s: %w", dir, err)
-	}
-	return func() { f.Close() }, nil
 }

@@ -1,5 +1,5 @@
-// Package process owns what daemons ask of the operating system: children
-// that do not outlive their parent, and folders that one process has to itself.
+// Package process owns children that do not outlive their parent, and folders
+// that one process has to itself.
 //
 // It is an engine part, not offered to users: it may change in any release.
 package process

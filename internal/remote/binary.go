@@ -26,6 +26,19 @@ func openBinary() (*os.File, error) {
 	return os.Open(path)
 }
 
+// BinarySize is the bytes of the running program, or zero if it cannot be read.
+func BinarySize() int64 { return binarySize() }
+
+var binarySize = sync.OnceValue(func() int64 {
+	binary, err := openBinary()
+	if err != nil {
+		return 0
+	}
+	defer binary.Close()
+	size, _ := binary.Seek(0, io.SeekEnd) // zero if it fails
+	return size
+})
+
 // awaitBinarySum does not hold up a run that ends while its program is being digested.
 func awaitBinarySum(ctx context.Context) ([]byte, error) {
 	done := make(chan struct{})
