@@ -5,6 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/gamelan-dataflow/gamelan/internal/report"
 )
 
 const (
@@ -58,9 +60,8 @@ func (t *Timeline) setPlan(text []byte) {
 		t.plan.draw = nil
 		return
 	}
-	// Blanking a secret such as "1" leaves no JSON.
-	if text = []byte(t.blank(string(text))); json.Valid(text) {
-		t.plan.text = text
+	if json.Valid(text) {
+		t.plan.text = report.BlankJSON(text, t.blank)
 		t.plan.version++
 	}
 }

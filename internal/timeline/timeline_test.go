@@ -276,3 +276,14 @@ func BenchmarkAttempt(b *testing.B) {
 		s.End(outcome)
 	}
 }
+
+func TestAShortSecretLeavesThePlanWhole(t *testing.T) {
+	const plan = `{"counters":{"a1":12345678901234567891},"stages":[{"name":"a1\n","platform":"local","rows":1}]}`
+	for value, blanked := range map[string]string{"1": "a[secret]", "a": "[secret]1", `"`: "a1", "n": "a1", ":": "a1"} {
+		course := timeline.New(time.Now(), secret.Set{"KEY": value}.Blank)
+		course.SetPlan([]byte(plan))
+		if got, _ := course.Plan(false); string(got) != strings.ReplaceAll(plan, "a1", blanked) {
+			t.Errorf("with the secret %s the plan is %s", value, got)
+		}
+	}
+}
