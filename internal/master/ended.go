@@ -13,6 +13,7 @@ const (
 	// Detached and attached jobs are counted apart, so that a flood of short
 	// runs does not push out a result that nobody has read.
 	rememberedEnds = 1000
+	fewEnds        = 10 // of one name
 	endLife        = 7 * 24 * time.Hour
 
 	maxFailure = 4 << 10
@@ -50,7 +51,7 @@ func (r *reign) recordEnd(j *job, e end) {
 	r.log.Info("job closed", "job", j.id, "failure", j.failure, "state", e.state(), "seconds", time.Since(time.Unix(0, j.spec.Submitted)).Seconds())
 	r.master.tally.jobEnded(e.state())
 	j.timeline.Close(e.state())
-	r.archive.add(j.id, j.timeline)
+	r.archive.add(j.id, string(j.spec.Name), j.timeline)
 	info := &wire.JobInfo{
 		Id: j.spec.Id, Name: j.spec.Name, Submitted: j.spec.Submitted,
 		Ending: &wire.Ending{Time: time.Now().UnixNano(), Failure: []byte(j.failure), Cancelled: e.cancelled, ExitCode: e.exitCode},
@@ -86,15 +87,35 @@ func (b *blobs) setAside(data []byte) (*wire.Payload, error) {
 // one's time, so that every master drops the same.
 func withEnd(ended []*wire.EndedJob, last *wire.EndedJob) []*wire.EndedJob {
 	oldest := last.Info.GetEnding().GetTime() - int64(endLife)
-	kept, counts := []*wire.EndedJob{last}, map[bool]int{last.Info.Driver != nil: 1}
-	for _, record := range slices.Backward(ended) {
-		detached := record.Info.Driver != nil
-		if counts[detached]++; counts[detached] <= rememberedEnds && record.Info.GetEnding().GetTime() >= oldest {
-			kept = append(kept, record)
-		}
+	kept := slices.DeleteFunc(slices.Concat(ended, []*wire.EndedJob{last}), func(record *wire.EndedJob) bool {
+		return record.Info.GetEnding().GetTime() < oldest
+	})
+	detached := last.Info.Driver != nil
+	alike := slices.DeleteFunc(slices.Clone(kept), func(record *wire.EndedJob) bool { return (record.Info.Driver != nil) != detached })
+	if len(alike) <= rememberedEnds {
+		return kept
 	}
-	slices.Reverse(kept)
-	return kept
+	gone := alike[0]
+	if !detached {
+		gone = alike[nextForgotten(alike, func(record *wire.EndedJob) string { return string(record.Info.Name) })]
+	}
+	return slices.DeleteFunc(kept, func(record *wire.EndedJob) bool { return record == gone })
+}
+
+// nextForgotten picks from some jobs, which are oldest first: the oldest of the name
+// that has the most, if those are many, and otherwise the oldest of all. So a
+// stream, each of whose batches is a job, pushes out its own.
+func nextForgotten[T any](jobs []T, nameOf func(T) string) int {
+	counts, most := map[string]int{}, 0
+	for _, j := range jobs {
+		name := nameOf(j)
+		counts[name]++
+		most = max(most, counts[name])
+	}
+	if most <= fewEnds {
+		return 0
+	}
+	return slices.IndexFunc(jobs, func(j T) bool { return counts[nameOf(j)] == most })
 }
 
 // withText returns the end of a log that has grown. It leaves log unchanged.

@@ -25,3 +25,17 @@ func TestRecordsOfEndedJobsAreBounded(t *testing.T) {
 		t.Errorf("a week later, %d records start with %v", len(ended), ended[0])
 	}
 }
+
+func TestAStreamsBatchesPushOutOnlyTheirOwn(t *testing.T) {
+	var ended []*wire.EndedJob
+	for i := range 1500 {
+		name := "follower"
+		if i < 300 {
+			name = fmt.Sprint("report", i%20)
+		}
+		ended = withEnd(ended, &wire.EndedJob{Info: &wire.JobInfo{Id: fmt.Sprint(i), Name: []byte(name)}})
+	}
+	if len(ended) != 1000 || ended[299].Info.Id != "299" || ended[300].Info.Id != "800" {
+		t.Errorf("of %d records, %v lie round the 300th; want all the reports and the last 700 batches", len(ended), ended[299:301])
+	}
+}

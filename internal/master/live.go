@@ -2,6 +2,7 @@ package master
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/gamelan-dataflow/gamelan/internal/timeline"
@@ -25,21 +26,23 @@ type archive struct {
 
 type archived struct {
 	job      lineage.JobID
+	name     string
 	timeline *timeline.Timeline
 	size     int
 }
 
-func (a *archive) add(job lineage.JobID, t *timeline.Timeline) {
+func (a *archive) add(job lineage.JobID, name string, t *timeline.Timeline) {
 	if a.byJob == nil {
 		a.byJob = map[lineage.JobID]*timeline.Timeline{}
 	}
-	last := archived{job, t, t.Size()}
+	last := archived{job, name, t, t.Size()}
 	a.byJob[job], a.order, a.size = t, append(a.order, last), a.size+last.size
 	for len(a.order) > 1 && (a.size > maxArchive || len(a.order) > rememberedEnds) {
-		first := a.order[0]
-		a.order[0], a.order, a.size = archived{}, a.order[1:], a.size-first.size
-		if a.byJob[first.job] == first.timeline { // Its id may have been used again.
-			delete(a.byJob, first.job)
+		i := nextForgotten(a.order, func(j archived) string { return j.name })
+		gone := a.order[i]
+		a.order, a.size = slices.Delete(a.order, i, i+1), a.size-gone.size
+		if a.byJob[gone.job] == gone.timeline { // Its id may have been used again.
+			delete(a.byJob, gone.job)
 		}
 	}
 }

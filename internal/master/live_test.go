@@ -13,19 +13,20 @@ import (
 
 func TestTheArchiveIsBoundedInNumberAndInBytes(t *testing.T) {
 	var a archive
-	add := func(id string, printed int) {
+	add := func(id, name string, printed int) {
 		course := timeline.New(time.Now(), secret.Set{}.Blank)
 		course.Print(&wire.PrintedLine{Text: make([]byte, printed)})
-		a.add(lineage.JobID(id), course)
+		a.add(lineage.JobID(id), name, course)
 	}
+	add("early", "report", 0)
 	for i := range 5000 {
-		add(fmt.Sprint("small", i), 0)
+		add(fmt.Sprint("small", i), "follower", 0)
 	}
-	if len(a.byJob) != 1000 || a.byJob["small3999"] != nil || a.byJob["small4000"] == nil {
+	if len(a.byJob) != 1000 || a.byJob["early"] == nil || a.byJob["small4000"] != nil || a.byJob["small4001"] == nil {
 		t.Errorf("it keeps %d small jobs", len(a.byJob))
 	}
 	for i := range 200 {
-		add(fmt.Sprint("large", i), 512<<10)
+		add(fmt.Sprint("large", i), fmt.Sprint(i), 512<<10)
 	}
 	if n := len(a.byJob); n < 120 || n > 128 || a.byJob["large199"] == nil {
 		t.Errorf("it keeps %d jobs of half a MiB", n)
