@@ -23,6 +23,8 @@ func (r *reign) takeOver(ctx context.Context, request *wire.Takeover) error {
 	r.mu.Unlock()
 	if err != nil {
 		return err
+	} else if j.driver == nil {
+		return invalid("job %s is not detached, so it cannot be taken over", j.id)
 	}
 	j.driver.takeovers.Lock()
 	defer j.driver.takeovers.Unlock()

@@ -21,6 +21,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/transport"
 	"github.com/gamelan-dataflow/gamelan/internal/trust"
 	"github.com/gamelan-dataflow/gamelan/internal/wire"
+	"github.com/gamelan-dataflow/gamelan/lineage"
 )
 
 // everyMethod lists the protocol's methods as Service/Method.
@@ -81,6 +82,24 @@ func TestEachRoleIsRefusedAllButItsOwnMethods(t *testing.T) {
 		}
 		master.Close()
 		worker.Close()
+	}
+}
+
+func TestAStreamsBatchCannotBeTakenOver(t *testing.T) {
+	t.Parallel()
+	file := inProcess(t, 1, 1)
+	client := must(remote.Dial(file))
+	defer client.Close()
+	holder := trust.DriverOf("follower", 1)
+	id := holder.RunPrefix() + "1"
+	defer must(client.Open(t.Context(), remote.JobSpec{ID: lineage.JobID(id)})).Close("")
+
+	secrets := must(trust.Read(filepath.Join(filepath.Dir(file), "master.json")))
+	identity := must(must(secrets.Signer().Issue(holder, time.Hour)).Identity(trust.Driver))
+	master := must(transport.Dial(must(client.Status(t.Context())).Masters[0].Address, identity, trust.Master))
+	defer master.Close()
+	if _, err := wire.NewJobsClient(master).TakeOver(t.Context(), &wire.Takeover{Job: id}); status.Code(err) != codes.InvalidArgument {
+		t.Errorf("got %v, want a refusal", err)
 	}
 }
 
