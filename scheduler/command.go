@@ -26,7 +26,8 @@ type Drop struct {
 	Stage  lineage.StageID
 }
 
-// Keep says that an attempt is its partition's winner. A master logs it.
+// Keep says that an attempt is its partition's winner. A master logs it. The
+// usage of one that made the same rows again is that of the first.
 type Keep struct {
 	Job     lineage.JobID
 	Outcome lineage.Outcome

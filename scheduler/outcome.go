@@ -75,6 +75,7 @@ func (s *Scheduler) succeeded(t *task, outcome lineage.Outcome) {
 		}
 		if old.block.Digest.SameRows(r.block.Digest) {
 			r.inherit(old)
+			outcome.Usage = old.usage.expand() // for a new leader to count alike
 		}
 	}
 	t.setRecord(r)

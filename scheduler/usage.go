@@ -29,6 +29,13 @@ func flatten(u lineage.Usage) partitionUsage {
 	}
 }
 
+func (p partitionUsage) expand() lineage.Usage {
+	return lineage.Usage{
+		Time: p.time, CPU: p.cpu, SpillBytes: p.spillBytes,
+		Rows: addTallies(nil, p.rows, 1), Spent: addTallies(nil, p.spent, 1), Counters: addTallies(nil, p.counters, 1),
+	}
+}
+
 func tallies[K comparable](counts map[K]int64) []tally[K] {
 	list := make([]tally[K], 0, len(counts))
 	for key, n := range counts {

@@ -132,7 +132,8 @@ func (h *history) addStep(part *wire.JournalPart, step lineage.Step) {
 	h.stages = append(h.stages, step.Stages...)
 	h.released = append(h.released, step.Release...)
 	for _, block := range step.Adopted {
-		h.kept[partitionOf(block.ID)] = lineage.Outcome{Block: block}
+		p := partitionOf(block.ID)
+		h.kept[p] = lineage.Outcome{Block: block, Usage: h.kept[p].Usage} // What was counted stays counted.
 	}
 }
 
