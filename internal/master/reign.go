@@ -62,8 +62,9 @@ func (r *reign) feed(event scheduler.Event) {
 		case scheduler.Evict:
 			r.dismiss(r.live[c.Worker], "it does not serve its blocks")
 		case scheduler.EndStep:
-			r.jobs[c.Job].timeline.StepEnded(c.Result.Failure == nil)
-			r.jobs[c.Job].step.answer(r.recorder.recordResult(c.Job, c.Result), r.recorder.flush())
+			j := r.jobs[c.Job]
+			j.timeline.StepEnded(c.Result.Failure == nil && !j.step.withdrawn)
+			j.step.answer(r.recorder.recordResult(c.Job, c.Result), r.recorder.flush())
 		}
 	}
 }

@@ -16,8 +16,9 @@ const progressInterval = 100 * time.Millisecond
 
 // step is a job's last step.
 type step struct {
-	seq   int
-	ended chan struct{}
+	seq       int
+	ended     chan struct{}
+	withdrawn bool
 
 	// These are set before ended is closed, and the result is filled in before
 	// logged is.
@@ -79,6 +80,9 @@ func (r *reign) runStep(request *wire.StepRequest, stream wire.Master_RunStepSer
 // submit opens a job's next step, or returns the last if that is asked for
 // again. Tasks start before the step is logged: if it never is, the driver
 // repeats it, and no worker keeps an executor from one leader to the next.
+//
+// To repeat an open step without its wants withdraws it. That is not logged
+// either, since the driver repeats it until the step has ended.
 func (r *reign) submit(ctx context.Context, request *wire.StepRequest, plan lineage.Step) (*job, *step, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -89,6 +93,10 @@ func (r *reign) submit(ctx context.Context, request *wire.StepRequest, plan line
 	next := 1
 	if j.step != nil {
 		if plan.Seq == j.step.seq {
+			if j.step.open() && len(plan.Want) == 0 {
+				j.step.withdrawn = true
+				r.feed(scheduler.StepNarrowed{Job: j.id})
+			}
 			return j, j.step, nil
 		}
 		next = j.step.seq + 1

@@ -161,6 +161,19 @@ func (j *Job) Run(ctx context.Context, entries []lineage.Entry, step lineage.Ste
 	return result, err
 }
 
+// Withdraw follows a [Job.Run] whose context ended, with the same entries and step. It
+// returns once none of the step's tasks is running, and the job can take the next.
+// All but the step's wants takes effect, whether or not the leader had heard of it.
+func (j *Job) Withdraw(ctx context.Context, entries []lineage.Entry, step lineage.Step) error {
+	step.Want = nil
+	if j.live != nil {
+		j.live.timeline.Step(step)
+		defer j.live.timeline.StepEnded(false)
+	}
+	_, err := j.run(ctx, entries, step, nil)
+	return err
+}
+
 func (j *Job) run(ctx context.Context, entries []lineage.Entry, step lineage.Step, progress func(done, total int)) (lineage.StepResult, error) {
 	entryBytes, entryErr := proto.Marshal(wire.NewEntries(entries))
 	stepBytes, stepErr := proto.Marshal(wire.NewStep(step))

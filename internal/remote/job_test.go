@@ -267,3 +267,28 @@ func BenchmarkFetch(b *testing.B) {
 		stream.Close()
 	}
 }
+
+func TestAWithdrawnStepMakesWayForTheNext(t *testing.T) {
+	t.Parallel()
+	d := open(t, inProcess(t, 1, 1), nil)
+	for _, heard := range []bool{true, false} {
+		d.record("action", []byte("a"))
+		step := want(d.stage("gate", 2))
+		d.seq++
+		step.Seq, step.Action = d.seq, d.position
+		if heard {
+			ctx, cancel := context.WithCancel(t.Context())
+			_, err := d.Run(ctx, d.unsent, step, func(int, int) { cancel() })
+			if cancel(); err == nil {
+				t.Fatal("the step passed its gate")
+			}
+		}
+		if err := d.Withdraw(t.Context(), d.unsent, step); err != nil {
+			t.Fatal(err)
+		}
+		d.unsent = nil
+		if got := d.look(d.stage("look", 1)); got.Journal != d.journal {
+			t.Errorf("heard of: %v; the next step's executor read another journal: %+v", heard, got)
+		}
+	}
+}
