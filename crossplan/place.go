@@ -55,28 +55,30 @@ func Place(p Problem) (Placement, error) {
 }
 
 func (p Problem) search(offers Each[Offer]) Placement {
+	n := len(p.Operators)
+	moves, works := make([]float64, n), grid(n, len(Engines))
 	costs := Costs{
-		Startup: []float64{offers.Local.Startup, offers.Cluster.Startup}, Nodes: make([]Node, len(p.Operators)),
-		Move: func(parent, _, _, _ int) float64 { return offers.Cluster.move(p.Operators[parent]) },
+		Startup: []float64{offers.Local.Startup, offers.Cluster.Startup}, Nodes: make([]Node, n),
+		Move: func(parent, _, _, _ int) float64 { return moves[parent] },
 	}
 	for i, op := range p.Operators {
-		work := make([]float64, len(Engines))
+		work := works[i]
 		for e, engine := range Engines {
 			if work[e] = offers.On(engine).work(op); op.Pin == engine.Other() {
 				work[e] = Impossible
 			}
 			work[e] += offers.Cluster.copying(*op.Copies.On(engine), *op.Blocks.On(engine))
 		}
-		costs.Nodes[i] = Node{Parents: op.Parents, Work: work}
+		costs.Nodes[i], moves[i] = Node{Parents: op.Parents, Work: work}, offers.Cluster.move(op)
 	}
 	solution := Search(costs)
-	out := Placement{Offers: offers, Seconds: solution.Seconds, Alone: map[Platform]float64{}}
+	out := Placement{On: make([]Platform, n), Extra: make([]float64, n), Offers: offers, Seconds: solution.Seconds, Alone: map[Platform]float64{}}
 	for i, e := range solution.On {
 		_, extra, _ := solution.RunnerUp(i)
-		out.On, out.Extra = append(out.On, Engines[e]), append(out.Extra, extra)
+		out.On[i], out.Extra[i] = Engines[e], extra
 	}
 	for e, engine := range Engines {
-		if seconds := costs.Seconds(slices.Repeat([]int{e}, len(p.Operators))); seconds < Impossible {
+		if seconds := costs.Seconds(slices.Repeat([]int{e}, n)); seconds < Impossible {
 			out.Alone[engine] = seconds
 		}
 	}

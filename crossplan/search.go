@@ -136,7 +136,8 @@ func newSearch(c Costs) *search {
 }
 
 func grid(rows, columns int) [][]float64 {
-	return slices.Collect(slices.Chunk(slices.Repeat([]float64{Impossible}, rows*columns), columns))
+	cells := slices.Repeat([]float64{Impossible}, rows*columns)
+	return slices.AppendSeq(make([][]float64, 0, rows), slices.Chunk(cells, columns))
 }
 
 // eachSharing calls try with each placement of the shared nodes that is to be tried.
