@@ -2,6 +2,9 @@ package placetest
 
 import (
 	"context"
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -111,5 +114,22 @@ func TestPinsHoldThroughTheLossOfAWorker(t *testing.T) {
 				t.Errorf("what is pinned to the cluster ran %d times here and %d there, want 0 and some reruns beyond 8", here, there)
 			}
 		})
+	}
+}
+
+var stayer = rdd.Define("stayer", func(c *rdd.Context, dir string) (rdd.None, error) {
+	lines := rdd.Map(rdd.Range(c, 3, rdd.Partitions(1)), func(i int64) string { return fmt.Sprint(i) })
+	return rdd.None{}, rdd.WriteText(lines.Checkpoint().Pin("local"), dir, rdd.On("local"))
+})
+
+func TestACheckpointThatIsPinnedHereNeedsNoCluster(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "out")
+	run(t, stayer, out, rdd.Cluster(t.TempDir()+"/absent.json"), rdd.Platform("cluster"), rdd.CheckpointDir(t.TempDir()))
+	files, _ := filepath.Glob(out + "/part-*")
+	if len(files) != 1 {
+		t.Fatalf("it wrote %q, want one part", files)
+	}
+	if text, err := os.ReadFile(files[0]); string(text) != "0\n1\n2\n" {
+		t.Errorf("it wrote %q, want 0 to 2: %v", text, err)
 	}
 }
