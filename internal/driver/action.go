@@ -2,6 +2,7 @@ package driver
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -29,11 +30,15 @@ type Action struct {
 	rounds   float64         // how many such actions are expected, from this one on
 	offered  crossplan.Each[crossplan.Offer]
 	nextPlan time.Time
+	begun    bool // a step has been run, so there may be more to plan by
 
 	made    []*stage
 	planned map[*stage]plannedStage
 	unsent  int    // the index in made of the first that no step has taken
 	wave    [2]int // the partitions of the result that are being computed
+
+	// beside is set during a hand-over, and ends if the local step fails.
+	beside context.Context
 
 	// answers holds the blocks that the cluster's last step was asked for.
 	answers map[*stage]answer

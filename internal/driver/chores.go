@@ -96,6 +96,9 @@ func (a *Action) patience(s *stage) time.Duration {
 
 // nextBatch picks the chores for one step: the first, and those on the same engine
 // that need nothing else beforehand.
+//
+// A stage that the other engine has begun comes last. A later one could have the other's
+// partitions rebuilt, which the step's account would not tell from new ones.
 func (a *Action) nextBatch(chores []chore) (crossplan.Platform, []chore) {
 	for _, c := range chores {
 		on := a.choose(c.stage)
@@ -110,8 +113,9 @@ func (a *Action) nextBatch(chores []chore) (crossplan.Platform, []chore) {
 	on := chores[0].on
 	var batch []chore
 	holdsBack, inBatch := map[*stage]bool{}, map[*stage]int{}
+	full := false
 	for _, c := range chores {
-		if c.on != on || slices.ContainsFunc(c.inputs, func(input *stage) bool { return holdsBack[input] }) {
+		if full || c.on != on || slices.ContainsFunc(c.inputs, func(input *stage) bool { return holdsBack[input] }) {
 			holdsBack[c.stage] = true
 			for _, input := range c.inputs {
 				if i, ok := inBatch[input]; ok {
@@ -122,6 +126,7 @@ func (a *Action) nextBatch(chores []chore) (crossplan.Platform, []chore) {
 		}
 		holdsBack[c.stage] = on == crossplan.Cluster && a.run.chooses() && a.work(c.stage) > boundarySeconds
 		inBatch[c.stage], batch = len(batch), append(batch, c)
+		full = c.begunOn(on.Other())
 	}
 	return on, batch
 }
@@ -139,4 +144,14 @@ func wantOf(s *stage, partitions []int) lineage.Want {
 		return lineage.Want{Stage: s.ID}
 	}
 	return lineage.Want{Stage: s.ID, Partitions: partitions}
+}
+
+// wantsOf is what the step that does a batch must ask for.
+func wantsOf(batch []chore) (wants []lineage.Want) {
+	for _, c := range batch {
+		if c.wanted && len(c.partitions) > 0 {
+			wants = append(wants, wantOf(c.stage, c.partitions))
+		}
+	}
+	return wants
 }

@@ -74,8 +74,11 @@ func (a *Action) copyInputs(to crossplan.Platform, batch []chore) (copies []line
 	for _, b := range copies {
 		s := a.table.byID[b.ID.Stage]
 		s.holders[b.ID.Partition] |= heldBy(to)
-		adopted := &s.at.On(to).adopted
-		adopted.Rows, adopted.Bytes, adopted.RawBytes = adopted.Rows+b.Digest.Rows, adopted.Bytes+b.Bytes, adopted.RawBytes+b.RawBytes
+		at := s.at.On(to)
+		at.copies++
+		at.repeated.Rows += b.Digest.Rows
+		at.repeated.Bytes += b.Bytes
+		at.repeated.RawBytes += b.RawBytes
 	}
 	return copies, nil
 }

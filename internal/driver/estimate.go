@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"iter"
 
-	"github.com/gamelan-dataflow/gamelan/crossplan"
 	"github.com/gamelan-dataflow/gamelan/internal/graph"
 	"github.com/gamelan-dataflow/gamelan/internal/history"
 	"github.com/gamelan-dataflow/gamelan/lineage"
@@ -160,33 +159,6 @@ func (a *Action) tally() {
 			}
 		}
 	}
-}
-
-func (s *stage) rows() int64 {
-	usage := s.first()
-	if rows, counted := usage.Usage.Rows[s.Operator]; counted && s.batched {
-		return rows
-	}
-	return usage.Rows
-}
-
-// seconds divides the time of a stage's tasks into computing, as the driver's
-// cores would have done it, and waiting.
-func (s *stage) seconds(slowness float64) (cpu, wait float64) {
-	for _, on := range crossplan.Engines {
-		at := s.at.On(on)
-		computed, waited := divideTime(at.usage.Usage.Time.Seconds(), at.usage.Usage.CPU.Seconds(), at.crowding)
-		if on == crossplan.Cluster {
-			computed /= slowness
-		}
-		cpu, wait = cpu+computed, wait+waited
-	}
-	return cpu, wait
-}
-
-// divideTime does not count as waiting the time in which other tasks had the core.
-func divideTime(wall, cpu, crowding float64) (computed, waited float64) {
-	return min(cpu, wall), max(0, wall-cpu*max(1, crowding))
 }
 
 // sharesOf yields each operator of a stage with its share of the stage's time.

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -13,6 +14,8 @@ import (
 
 // lookEvery is how often a local step is looked at, if planning is that cheap.
 const lookEvery = 15 * time.Millisecond
+
+var errWithdrawn = errors.New("the step that handed these tasks over has failed")
 
 // await waits for the local step that does a batch. Meanwhile it plans again, by the
 // pace of the running tasks, and may have the cluster take those that have not begun.
@@ -40,7 +43,9 @@ func (a *Action) await(batch []chore) (lineage.StepResult, error) {
 				continue
 			}
 		}
-		if err := a.reconsider(batch, &watch); err != nil {
+		if err := a.reconsider(batch, &watch); errors.Is(err, errWithdrawn) {
+			return <-r.local.ended, nil
+		} else if err != nil {
 			return lineage.StepResult{}, a.abandon(err)
 		}
 	}
@@ -111,18 +116,22 @@ func (a *Action) divide(p placed, s *stage, ready int) int {
 // handOver has the cluster make the last n of a chore's ready partitions, while the
 // local step goes on with the rest. That step then does nothing that reads them.
 func (a *Action) handOver(batch []chore, i, n int, seconds float64) error {
-	handed := a.narrow(batch, i, n)
+	beside, withdraw := context.WithCancelCause(a.run.ctx)
+	defer withdraw(nil)
+	handed := a.narrow(batch, i, n, func() { withdraw(errWithdrawn) })
 	if len(handed) == 0 {
 		return nil
 	}
 	s := batch[i].stage
 	a.moved("%s handed %d of its %d tasks to the cluster, at %.2f s a task here", s.Name, len(handed), s.Partitions, seconds)
-	s.on = crossplan.Cluster
+	s.on, a.beside = crossplan.Cluster, beside
+	defer func() { a.beside = nil }()
 	return a.runBatch(crossplan.Cluster, []chore{{stage: s, partitions: handed, wanted: true}})
 }
 
-// narrow takes partitions out of the open step, and out of its batch.
-func (a *Action) narrow(batch []chore, i, n int) (handed []int) {
+// narrow takes partitions out of the open step, and out of its batch. If the step
+// then fails for good, it calls failed.
+func (a *Action) narrow(batch []chore, i, n int, failed func()) (handed []int) {
 	j := a.run.local
 	j.engine.mu.Lock()
 	defer j.engine.mu.Unlock()
@@ -135,7 +144,6 @@ func (a *Action) narrow(batch []chore, i, n int) (handed []int) {
 	if slices.Reverse(handed); len(handed) == 0 {
 		return nil
 	}
-	var wants []lineage.Want
 	for k := range batch {
 		c := &batch[k]
 		c.partitions = slices.DeleteFunc(slices.Clone(c.partitions), func(p int) bool {
@@ -148,10 +156,9 @@ func (a *Action) narrow(batch []chore, i, n int) (handed []int) {
 			_, gone := slices.BinarySearch(handed, p)
 			return k == i && gone || k > i
 		})
-		if len(c.partitions) > 0 {
-			wants = append(wants, wantOf(c.stage, c.partitions))
-		}
+		c.wanted = true
 	}
-	j.engine.apply(scheduler.StepNarrowed{Job: j.id, Want: wants})
+	j.failed = failed
+	j.engine.apply(scheduler.StepNarrowed{Job: j.id, Want: wantsOf(batch)})
 	return handed
 }

@@ -133,7 +133,7 @@ func (l *ledger) operators(s *stage, members []*node) {
 			op.Platform, op.RunnerUp = s.chiefly(), nil // it was moved, and the action says why
 		}
 		for _, on := range crossplan.Engines {
-			if s.at.On(on).made > 0 && on != op.Platform {
+			if s.begunOn(on) && on != op.Platform {
 				op.AlsoOn = on
 			}
 		}

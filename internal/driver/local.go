@@ -28,6 +28,7 @@ type localJob struct {
 	ctx      context.Context
 	executor *executor.Executor
 	running  map[lineage.BlockID]localTask
+	failed   func() // nil unless the open step has handed tasks over
 }
 
 type localTask struct {
@@ -103,7 +104,11 @@ func (j *localJob) start(ctx context.Context, exec *executor.Executor, step line
 }
 
 func (j *localJob) end(result lineage.StepResult) {
-	j.executor = nil
+	// A copy that cannot be read is brought again, and the step goes on.
+	if f := result.Failure; f != nil && f.Kind != lineage.Unreadable && j.failed != nil {
+		j.failed()
+	}
+	j.executor, j.failed = nil, nil
 	j.live.timeline.StepEnded(result.Failure == nil)
 	j.ended <- result
 }

@@ -27,7 +27,7 @@ func (a *Action) sample(batch []chore) []glance {
 	for i, c := range batch {
 		usage, made := j.engine.scheduler.Usage(j.id, c.ID)
 		c.count(crossplan.Local, usage, true)
-		c.at.Local.made, index[c.ID] = made, i
+		c.at.Local.made, index[c.ID] = made-c.at.Local.copies, i
 		for _, p := range c.partitions {
 			switch j.engine.scheduler.Status(j.id, c.ID, p) {
 			case scheduler.Ready:

@@ -148,8 +148,9 @@ func (a *Action) left(n *node) float64 {
 // problem describes the operators that have yet to run.
 func (a *Action) problem(cut bool, running *pace) (placed, []*node) {
 	root := a.survey.root()
-	left := map[*node]float64{root: a.left(root)}
-	var nodes []*node
+	left := make(map[*node]float64, len(a.survey.nodes))
+	left[root] = a.left(root)
+	nodes := make([]*node, 0, len(a.survey.nodes))
 	for _, n := range slices.Backward(a.survey.nodes) {
 		if n != root && left[n] == 0 {
 			continue
@@ -162,6 +163,7 @@ func (a *Action) problem(cut bool, running *pace) (placed, []*node) {
 	slices.Reverse(nodes)
 
 	p := placed{index: make(map[*graph.Operator]int, len(nodes))}
+	p.problem.Operators = make([]crossplan.Operator, 0, len(nodes))
 	for i, n := range nodes {
 		p.index[n.op] = i
 		tasks, share := n.op.Partitions, left[n]
@@ -231,9 +233,9 @@ func (a *Action) moved(format string, args ...any) {
 	a.run.live.timeline.Event(view.HandedOver, "", why)
 }
 
-// replan places again what is left, if there is a choice and the last plan is not too recent.
+// replan places again what is left, if there is a choice, news, and no recent plan.
 func (a *Action) replan() {
-	if !a.run.chooses() || time.Now().Before(a.nextPlan) {
+	if !a.run.chooses() || !a.begun || time.Now().Before(a.nextPlan) {
 		return
 	}
 	_, _ = a.search(false, nil) // without a new plan, the old one stands

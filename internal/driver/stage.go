@@ -45,7 +45,8 @@ type presence struct {
 	made int            // the partitions that it was the first to make
 
 	usage    lineage.StageUsage // of those
-	adopted  lineage.StageUsage // the sizes of the copies, which its scheduler counts too
+	repeated lineage.StageUsage // what its scheduler counts too: copies, and the other's work done again
+	copies   int                // of the other's blocks
 	crowding float64            // how many of its tasks shared a core
 }
 
@@ -89,41 +90,15 @@ func (s *stage) foreignTo(on crossplan.Platform) bool {
 	return spec != nil && spec.Foreign
 }
 
+// begunOn reports whether an engine was the first to make any of the stage.
+func (s *stage) begunOn(on crossplan.Platform) bool { return s.at.On(on).made > 0 }
+
 // chiefly is the engine that made most of the stage, or is to.
 func (s *stage) chiefly() crossplan.Platform {
 	if s.at.On(s.on.Other()).made > s.at.On(s.on).made {
 		return s.on.Other()
 	}
 	return s.on
-}
-
-// first sums up the stage, counting each partition where it was first made.
-func (s *stage) first() lineage.StageUsage {
-	here, there := s.at.Local.usage, s.at.Cluster.usage
-	if there.Tasks == 0 && there.RawBytes == 0 {
-		return here
-	} else if here.Tasks == 0 {
-		return there
-	}
-	sum := lineage.StageUsage{
-		Stage: s.ID, Tasks: here.Tasks + there.Tasks, Reruns: here.Reruns + there.Reruns,
-		Rows: here.Rows + there.Rows, Bytes: here.Bytes + there.Bytes, RawBytes: here.RawBytes + there.RawBytes,
-	}
-	sum.Usage.Add(here.Usage)
-	sum.Usage.Add(there.Usage)
-	return sum
-}
-
-// count takes in an engine's account of the stage. Unless the engine was asked for
-// partitions, or is their only maker, its tasks redid what the other has counted.
-func (s *stage) count(on crossplan.Platform, u lineage.StageUsage, asked bool) {
-	at := s.at.On(on)
-	if !asked && s.at.On(on.Other()).made > 0 {
-		at.usage.Tasks, at.usage.Reruns = u.Tasks, max(u.Reruns, u.Tasks-at.made)
-		return
-	}
-	u.Rows, u.Bytes, u.RawBytes = u.Rows-at.adopted.Rows, u.Bytes-at.adopted.Bytes, u.RawBytes-at.adopted.RawBytes
-	at.usage = u
 }
 
 // specFor returns the stage as an engine is to know it. The cluster may rebuild

@@ -1,8 +1,9 @@
 package driver
 
 import (
-	"maps"
-	"slices"
+	"cmp"
+	"context"
+	"errors"
 	"time"
 
 	"github.com/gamelan-dataflow/gamelan/crossplan"
@@ -37,16 +38,16 @@ func (a *Action) runBatch(on crossplan.Platform, batch []chore) error {
 	if err != nil {
 		return err
 	}
-	step, asked := lineage.Step{Adopted: copies}, map[*stage]bool{}
+	step := lineage.Step{Adopted: copies, Want: wantsOf(batch)}
+	var stages []*stage
 	for _, c := range batch {
-		if asked[c.stage] = true; c.wanted {
-			step.Want = append(step.Want, wantOf(c.stage, c.partitions))
-		}
+		stages = append(stages, c.stage)
 		offer := a.offered.On(on)
 		c.at.On(on).crowding = float64(min(offer.Slots, len(c.partitions))) / max(1, offer.Cores)
 	}
-	step.Stages = a.table.introduce(on, slices.Collect(maps.Keys(asked)), a.run.taskShares())
+	step.Stages = a.table.introduce(on, stages, a.run.taskShares())
 	a.run.ledger.ranOn(on)
+	a.begun = true
 
 	started := time.Now()
 	if _, err := a.submit(on, step, batch); err != nil {
@@ -89,7 +90,9 @@ func (a *Action) submit(on crossplan.Platform, step lineage.Step, batch []chore)
 		if f.Kind != lineage.Unreadable || s == nil || !s.foreignTo(on) || s.holders == nil || copies == maxCopies {
 			return nil, f
 		}
-		step = lineage.Step{Want: step.Want}
+		if step = (lineage.Step{Want: step.Want}); batch != nil {
+			step.Want = wantsOf(batch) // less what has been handed over
+		}
 		if step.Adopted, err = a.copyAgain(on, s, step.Want); err != nil {
 			return nil, err
 		}
@@ -109,18 +112,8 @@ func (a *Action) submitOnce(on crossplan.Platform, step lineage.Step, batch []ch
 			return result, err
 		}
 		a.sample(batch)
-	} else {
-		result, err = r.cluster.job.Run(r.ctx, r.journal.take(), step, func(done, total int) {
-			r.setProgress(func(*Progress) { r.afar = Progress{Done: done, Total: total} })
-		})
-		if r.setProgress(func(*Progress) { r.afar = Progress{} }); err != nil {
-			return result, r.fail(err)
-		}
-		a.answers = map[*stage]answer{}
-		for i, blocks := range result.Blocks {
-			s := a.table.byID[step.Want[i].Stage]
-			a.answers[s] = answer{s.listed(step.Want[i].Partitions), blocks}
-		}
+	} else if result, err = a.runAfar(step); err != nil {
+		return result, err
 	}
 	asked := map[*stage]bool{}
 	for _, c := range batch {
@@ -130,6 +123,31 @@ func (a *Action) submitOnce(on crossplan.Platform, step lineage.Step, batch []ch
 		s := a.table.byID[usage.Stage]
 		s.count(on, usage, asked[s])
 		r.ledger.stage(s)
+	}
+	return result, nil
+}
+
+// runAfar runs a step on the cluster. If it was handed over by a local step that then
+// fails, its tasks are stopped, and the error is errWithdrawn.
+func (a *Action) runAfar(step lineage.Step) (lineage.StepResult, error) {
+	r := a.run
+	ctx, entries := cmp.Or(a.beside, r.ctx), r.journal.take()
+	result, err := r.cluster.job.Run(ctx, entries, step, func(done, total int) {
+		r.setProgress(func(*Progress) { r.afar = Progress{Done: done, Total: total} })
+	})
+	r.setProgress(func(*Progress) { r.afar = Progress{} })
+	if err != nil && errors.Is(context.Cause(ctx), errWithdrawn) {
+		if err = r.cluster.job.Withdraw(r.ctx, entries, step); err == nil {
+			return result, errWithdrawn
+		}
+	}
+	if err != nil {
+		return result, r.fail(err)
+	}
+	a.answers = map[*stage]answer{}
+	for i, blocks := range result.Blocks {
+		s := a.table.byID[step.Want[i].Stage]
+		a.answers[s] = answer{s.listed(step.Want[i].Partitions), blocks}
 	}
 	return result, nil
 }

@@ -3,6 +3,7 @@ package placetest
 import (
 	"context"
 	"errors"
+	"iter"
 	"os"
 	"strings"
 	"testing"
@@ -101,5 +102,37 @@ func TestRepeatedHandOversRunNothingTwice(t *testing.T) {
 	rows, r := run(t, lagging, gates, startCluster(t, 1, 2), rdd.Slots(1))
 	if here, there := visitors(t, gates, "row"); rows != 120 || there == 0 || here+there != rows {
 		t.Errorf("got %d rows from %d tasks here and %d on the cluster, want 120 in all and some there; the moves: %q", rows, here, there, r.Actions[0].Moves)
+	}
+}
+
+// stranded fails on the driver once the cluster has tasks, which never end by
+// themselves. It then goes on with another action there.
+var stranded = rdd.Define("stranded", func(c *rdd.Context, gates gate.Dir) (int64, error) {
+	driver, err := rdd.Once(c, func(context.Context) (int, error) { return os.Getpid(), gates.Close("there", 0) })
+	if err != nil {
+		return 0, err
+	}
+	_, err = rdd.MapPartitions(numbers(c, slowRows, slowRows), func(t *rdd.Task, _ iter.Seq[pair], _ func(pair)) error {
+		if os.Getpid() != driver {
+			return gates.Pass(t.Context(), "there", t.Partition())
+		}
+		for ; t.Context().Err() == nil; time.Sleep(10 * time.Millisecond) {
+			if visits, _ := gates.Visits("there"); len(visits) > 0 {
+				break
+			}
+		}
+		return errors.New("the service is down")
+	}).Count()
+	if err == nil || !strings.Contains(err.Error(), "the service is down") {
+		return 0, errors.Join(errors.New("the first action did not end with the function's error"), err)
+	}
+	return total(numbers(c, 100, 4).Pin("cluster"))
+})
+
+func TestALocalFailureStopsWhatWasHandedOver(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	if sum, err := stranded.Run(ctx, gate.Dir(t.TempDir()), startCluster(t, 1, 8), rdd.Slots(1)); sum != 4950 || err != nil {
+		t.Errorf("got %d and %v, want 4950", sum, err)
 	}
 }
