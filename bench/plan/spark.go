@@ -6,6 +6,7 @@ import (
 	"log"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"github.com/gamelan-dataflow/gamelan/bench/launch"
 	"github.com/gamelan-dataflow/gamelan/bench/plan/cases"
@@ -43,8 +44,11 @@ func (s *site) stopSpark() {
 	}
 }
 
-// loadSpark also runs the case with each kind of pushdown, untimed: an existing cluster's JVM is warm, and otherwise
-// the first run under auto would pay for its compiler.
+// warmUps is how often a case is run on Spark with each forced pushdown, untimed. An existing cluster's JVM is warm.
+// A new one speeds up for several runs, which would count against auto, since that is timed first.
+const warmUps = 5
+
+// loadSpark starts the server if need be, and makes it ready for a case.
 func (s *site) loadSpark(ctx context.Context, k cases.Case, a cases.Args) (string, error) {
 	if s.spark == nil {
 		if err := s.startSpark(ctx); err != nil {
@@ -73,7 +77,7 @@ func (s *site) loadSpark(ctx context.Context, k cases.Case, a cases.Args) (strin
 		}
 		s.spark.loaded[t.Name()] = true
 	}
-	for _, pushdown := range []string{"never", "always"} {
+	for _, pushdown := range slices.Repeat([]string{"never", "always"}, warmUps) {
 		if _, err := s.Output(ctx, append(jobCommand(s.program, a, ""), "--pushdown", pushdown)...); err != nil {
 			return "", err
 		}

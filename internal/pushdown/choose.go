@@ -30,25 +30,21 @@ func Price(c *rdd.Context, root rel.Node) float64 {
 	if err != nil {
 		return crossplan.Impossible
 	}
-	v.estimate()
-	return v.search().Seconds
+	return v.replan().Seconds
 }
 
 // choose places the operators. It asks the databases only what could pay for the asking.
 func (v *survey) choose(ctx context.Context) []choice {
-	const patience = 2 * time.Second // after which an estimate is not worth having
 	defer func(began time.Time) { v.run.Driver.Planned(time.Since(began)) }(time.Now())
-	v.estimate()
-	best := v.search()
+	best := v.replan()
 	if v.run.Pushdown != "auto" {
 		return v.choices(best)
 	}
+	for _, db := range v.dbs {
+		best = v.inquire(ctx, db, best)
+	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if v.ask(ctx, best) {
-		v.estimate()
-		best = v.search()
-	}
 	for _, db := range v.dbs {
 		if v.ratesOf(db).countCores(ctx, best.Seconds) {
 			best = v.search()
@@ -63,7 +59,7 @@ func (v *survey) choose(ctx context.Context) []choice {
 // dependsOnLink reports whether a placement would be regretted, if a link that has
 // never been timed proved slow.
 func (v *survey) dependsOnLink(db *database.DB, best placement) bool {
-	const slowByte, noticeable = 1e-6, 0.05
+	const slowByte = 1e-6
 	r := v.ratesOf(db)
 	if r.Embedded || r.timed {
 		return false
@@ -71,6 +67,12 @@ func (v *survey) dependsOnLink(db *database.DB, best placement) bool {
 	defer func(link database.Link) { r.link = link }(r.link)
 	r.link.Byte = slowByte
 	return v.costs(best.keyed).Seconds(best.On) > v.search().Seconds+noticeable
+}
+
+// replan searches with fresh estimates.
+func (v *survey) replan() placement {
+	v.estimate()
+	return v.search()
 }
 
 func (v *survey) search() placement {
@@ -89,7 +91,7 @@ func (v *survey) costs(keyed map[*spot]bool) crossplan.Costs {
 		for _, input := range at.inputs {
 			node.Parents = append(node.Parents, input.index)
 		}
-		if at.part != nil {
+		if at.part != nil && !at.hedged {
 			node.Work[v.platform(at.part.db)], statements[i] = 0, v.statement(at, keyed[at]).seconds
 		}
 		if !v.forced(at) {
@@ -158,7 +160,10 @@ func (v *survey) choices(best placement) []choice {
 			price := v.statement(at, c.Keyed)
 			c.Forecast = database.Forecast{Rows: price.rows, Seconds: price.seconds, Basis: price.basis, RunnerUp: v.runnerUp(at, best)}
 		case best.On[i] == engine:
-			if c.Forecast = (database.Forecast{Rows: at.rows, Basis: at.basis}); at.part != nil {
+			c.Forecast = database.Forecast{Rows: at.rows, Basis: at.basis}
+			if there := at.part != nil; there && best.With[i][v.platform(at.part.db)] == crossplan.Impossible {
+				c.Kept = "a join may multiply rows, and to find out would take about as long as to fetch its inputs"
+			} else if there {
 				c.Kept = fmt.Sprintf("the query should take %.2g s with it here and %.2g s with it there, where it would give about %.0f rows",
 					best.Seconds, best.With[i][v.platform(at.part.db)], at.rows)
 			}

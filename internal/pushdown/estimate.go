@@ -19,27 +19,28 @@ const (
 )
 
 // estimate gives each operator its rows: the user's, those of an earlier run, what
-// its database was asked, or else what follows from its inputs'.
-func (v *survey) estimate() {
+// its database was asked, or else what follows from its inputs'. Some joins
+// may be taken to match every pair of rows.
+func (v *survey) estimate(multiplying ...*spot) {
 	v.sizes = &rewrite.Estimator{}
 	for _, at := range v.spots {
 		at.rows, at.work, at.basis = v.sizes.Size(at.node).Rows, 0, at.inherited()
-		found := cmp.Or(at.found, &finding{})
 		past, remembered := v.recall(at.key, at)
-		switch {
-		case at.node.Marks().Expected > 0:
+		hinted := at.node.Marks().Expected > 0
+		switch at.known = hinted || remembered; {
+		case hinted:
 			at.basis = byHint
 		case remembered:
 			at.rows, at.basis = past.Rows, byHistory
-		case found.rows > 0 && (!found.atMost || found.rows < at.rows):
-			at.rows, at.basis = found.rows, found.basis
-		case found.basis != "":
-			at.basis = found.basis
+		case slices.Contains(multiplying, at):
+			at.rows = min(at.inputs[0].rows*at.inputs[1].rows, 1e30)
+		case at.found.basis != "":
+			at.rows, at.basis = cmp.Or(at.found.rows, at.rows), at.found.basis
 		case v.groupsAreGuessed(at):
 			at.rows, at.basis = min(at.rows, at.inputs[0].rows/20), byGuess
 		}
 		at.rows = max(at.rows, 1)
-		v.sizes.Correct(at.node, at.rows, found.distinct)
+		v.sizes.Correct(at.node, at.rows, at.found.distinct)
 	}
 }
 
@@ -67,8 +68,14 @@ func (v *survey) groupsAreGuessed(at *spot) bool {
 // need not grow as its inputs do, so figures of quite another size are no guide.
 func (v *survey) recall(key history.Key, at *spot) (history.Figures, bool) {
 	past, _, ok := v.run.Driver.History().Lookup(key)
-	if ratio := (at.input + 1) / (past.Input + 1); !ok || at.table() == nil && (ratio < 0.5 || ratio > 2) {
+	if !ok || at.table() == nil && !at.resembles(past) {
 		return history.Figures{}, false
 	}
 	return past.Scaled(at.input), true
+}
+
+// resembles reports whether figures are of an input within half to twice the spot's.
+func (at *spot) resembles(past history.Figures) bool {
+	ratio := (at.input + 1) / (past.Input + 1)
+	return ratio >= 0.5 && ratio <= 2
 }

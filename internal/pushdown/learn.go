@@ -63,7 +63,11 @@ func newRates(run inside.Run, db *database.DB) *rates {
 
 // countCores asks a cluster for its size, if that is little beside the seconds at stake.
 func (r *rates) countCores(ctx context.Context, stake float64) (counted bool) {
-	if r.db.Dialect.Traits().Platform == "" || stake < 10*r.Statement {
+	share := 0.1
+	if r.history.Rate(r.name+rateCores, 0) > 0 {
+		share = negligible
+	}
+	if r.db.Dialect.Traits().Platform == "" || r.Statement > share*stake {
 		return false
 	}
 	cores := float64(r.db.Cores(ctx))

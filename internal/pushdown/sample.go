@@ -3,11 +3,13 @@ package pushdown
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/gamelan-dataflow/gamelan/internal/database"
+	"github.com/gamelan-dataflow/gamelan/internal/history"
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
 	"github.com/gamelan-dataflow/gamelan/table/dialect"
 )
@@ -15,9 +17,8 @@ import (
 // sample is some rows of a table, as a spot that filters and projects it has them.
 // Each starts with whether it passes the filters, and goes on with the columns.
 type sample struct {
-	top, scan *spot
-	columns   []rel.Column
-	joined    rel.ColumnSet
+	inquiry
+	joined rel.ColumnSet
 
 	rows      float64 // of the table
 	scattered bool    // they are from all over it, and not just its first
@@ -25,7 +26,7 @@ type sample struct {
 
 // samples asks for rows of the tables whose statistics are stale, or have no EXPLAIN
 // to speak for them, if they are filtered or their keys are not known to be unique.
-func (v *survey) samples(ctx context.Context, db *database.DB) (inquiries []inquiry) {
+func (v *survey) samples(db *database.DB) (inquiries []*inquiry) {
 	joined, grouped := v.keyColumns()
 	leaf := func(at *spot) bool { return at != nil && at.in(db) && at.table() != nil && at.part.simple() }
 	for _, at := range v.spots {
@@ -34,22 +35,24 @@ func (v *survey) samples(ctx context.Context, db *database.DB) (inquiries []inqu
 		}
 		// A view may have to be computed in full for its first row.
 		table := at.part.tables[0]
-		s := &sample{top: at, scan: at.table(), joined: joined, rows: table.Table.Rows}
-		for _, c := range at.part.columns {
+		s := &sample{inquiry: inquiry{at: at, basis: bySample}, joined: joined, rows: table.Table.Rows}
+		if table.Table.Stale {
+			s.basis += ", for want of fresh statistics"
+		}
+		parts := []string{s.basis, string(at.key)}
+		for i, c := range at.part.columns {
 			column := at.part.values[c.ID].column
 			unique := column != nil && !table.Table.Stale && column.Distinct >= s.rows
 			if (joined[c.ID] || grouped[c.ID]) && !unique {
-				s.columns = append(s.columns, c)
+				s.columns, parts = append(s.columns, c), append(parts, fmt.Sprint(i, c.Name, joined[c.ID]))
 			}
 		}
 		if s.rows == 0 || len(s.columns) == 0 && len(at.part.where) == 0 {
 			continue
 		}
-		question, err := v.question(ctx, s)
-		if err != nil {
-			return inquiries
-		}
-		inquiries = append(inquiries, inquiry{question, func() { s.take(question.Rows) }})
+		s.pose = func(ctx context.Context) (*database.Question, error) { return v.question(ctx, s) }
+		s.key, s.read = history.KeyOf(parts...), s.answer
+		inquiries = append(inquiries, &s.inquiry)
 	}
 	return inquiries
 }
@@ -76,11 +79,14 @@ func (v *survey) keyColumns() (joined, grouped rel.ColumnSet) {
 	return joined, grouped
 }
 
+// mostSampled is how many rows a sample is meant to have at most.
+const mostSampled = 2000
+
 // question picks the rows. Twice the root of a table's rows have twice as many pairs
 // as it has rows, and so show a key that each value of has more than a row or two.
 func (v *survey) question(ctx context.Context, s *sample) (*database.Question, error) {
-	const least, most = 500, 2000
-	q, n := s.top.part.query, int(min(max(2*math.Sqrt(s.rows), least), most))
+	const least, most = 500, mostSampled
+	q, n := s.at.part.query, int(min(max(2*math.Sqrt(s.rows), least), most))
 	table, passes := q.tables[0], "1"
 	if len(q.where) > 0 {
 		passes = "CASE WHEN " + strings.Join(q.where, " AND ") + " THEN 1 ELSE 0 END"
@@ -107,31 +113,29 @@ func (v *survey) question(ctx context.Context, s *sample) (*database.Question, e
 	return &database.Question{SQL: spelled.SQL, Args: spelled.Args, Types: types}, nil
 }
 
-func (s *sample) take(rows [][]rel.Value) {
+func (s *sample) answer(rows [][]rel.Value) answer {
 	const enough = 30 // rows to go by
+	a, scan := s.blank(), s.at.table()
 	if len(rows) == 0 {
-		return
+		return a
 	}
-	basis := bySample
-	if s.top.part.tables[0].Table.Stale {
-		basis += ", for want of fresh statistics"
-	}
-	whole := !s.scattered && s.rows <= float64(len(rows))*1.1
+	// Rows that stop short of their limit are all that there are, whatever the statistics say.
+	whole := !s.scattered && len(rows) < mostSampled
 	if s.rows = max(s.rows, float64(len(rows))); whole {
 		s.rows = float64(len(rows))
 	}
-	s.scan.found = &finding{rows: s.rows, basis: basis}
+	a[ofTable] = s.rows
 
 	passing := slices.DeleteFunc(slices.Clone(rows), func(row []rel.Value) bool { return row[0].Int == 0 })
 	share, tested := max(float64(len(passing)), 0.5)/float64(len(rows)), rel.ColumnSet{}
-	if filter := s.top.counted(); filter != s.scan && (s.scattered || whole || len(passing) > 0 && len(passing) < len(rows)) {
+	if filter := s.at.counted(); filter != scan && (s.scattered || whole || len(passing) > 0 && len(passing) < len(rows)) {
 		// A table's first rows say nothing of a condition that all or none of them meet.
-		filter.found = &finding{rows: s.rows * share, atMost: len(passing) == 0, basis: basis}
+		if a[ofRows] = s.rows * share; len(passing) == 0 { // There may be far fewer.
+			a[ofRows] = s.rows * min(share, filter.rows/scan.rows)
+		}
 		tested.Add(rel.Reads(rel.Exprs(filter.node)...)...)
 	}
 
-	s.top.found = cmp.Or(s.top.found, &finding{basis: basis})
-	s.top.found.distinct = map[rel.ColumnID]float64{}
 	for i, c := range s.columns {
 		of, all := rows, s.rows
 		if tested[c.ID] && len(passing) >= enough {
@@ -140,11 +144,12 @@ func (s *sample) take(rows [][]rel.Value) {
 			continue
 		}
 		if s.joined[c.ID] {
-			s.top.found.distinct[c.ID] = matching(of, i+1, all, s.scattered || whole)
+			a[ofColumns+i] = matching(of, i+1, all, s.scattered || whole)
 		} else {
-			s.top.found.distinct[c.ID] = groups(of, i+1, all)
+			a[ofColumns+i] = groups(of, i+1, all)
 		}
 	}
+	return a
 }
 
 // matching returns the number of equally common values that would match each other

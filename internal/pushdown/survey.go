@@ -40,10 +40,13 @@ type spot struct {
 	// On the driver:
 	key   history.Key // the same wherever it has the same meaning
 	input float64     // the rows of its sources
-	found *finding    // by asking its database
+	found finding     // by asking its database
 	rows  float64
 	work  float64 // in its database, with all below it, once that is worked out
 	basis string
+
+	known  bool // its rows are the user's, or those of an earlier run
+	hedged bool // it is kept from its database, in case it multiplies rows
 }
 
 func newSurvey(run inside.Run, root rel.Node, sizes *rewrite.Estimator) (*survey, error) {

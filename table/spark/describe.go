@@ -27,11 +27,19 @@ func isPath(schema, name string) bool {
 }
 
 func (c *conn) Describe(ctx context.Context, schema, name string) (*dialect.Table, error) {
-	var err error
-	t := &dialect.Table{Schema: schema, Name: name}
+	t, err := c.find(ctx, schema, name)
+	if err != nil || t.Rows > 0 {
+		return t, err
+	}
+	return t, c.estimate(ctx, t)
+}
+
+// find is Describe without a guess at the rows.
+func (c *conn) find(ctx context.Context, schema, name string) (t *dialect.Table, err error) {
 	if isPath(schema, name) {
 		t, err = c.describeFiles(ctx, schema, name)
 	} else {
+		t = &dialect.Table{Schema: schema, Name: name}
 		err = c.describeColumns(ctx, t)
 	}
 	if refusal, ok := errors.AsType[*sparkconnect.Error](err); ok &&
@@ -40,8 +48,11 @@ func (c *conn) Describe(ctx context.Context, schema, name string) (*dialect.Tabl
 	} else if err != nil {
 		return nil, err
 	}
-	return t, c.estimate(ctx, t)
+	return t, nil
 }
+
+// analyzed matches the statistics of a table, which Spark drops when it changes that.
+var analyzed = regexp.MustCompile(`^\d+ bytes, (\d+) rows$`)
 
 // describeColumns promises no NOT NULL, which Spark's file formats do not enforce.
 func (c *conn) describeColumns(ctx context.Context, t *dialect.Table) error {
@@ -54,7 +65,14 @@ func (c *conn) describeColumns(ctx context.Context, t *dialect.Table) error {
 	if end < 0 {
 		end = len(rows)
 	}
-	view := slices.ContainsFunc(rows[end:], func(row []string) bool { return row[0] == "Type" && row[1] == "VIEW" })
+	view := false
+	for _, row := range rows[end:] {
+		view = view || row[0] == "Type" && row[1] == "VIEW"
+		if match := analyzed.FindStringSubmatch(row[1]); row[0] == "Statistics" && match != nil {
+			n, _ := strconv.ParseFloat(match[1], 64) // It is digits.
+			t.Rows = max(n, 1)
+		}
+	}
 	for _, row := range rows[:end] {
 		native, collation, _ := strings.Cut(row[1], " collate ")
 		column := dialect.Column{Name: row[0], Native: row[1], Type: typeOf(native)}

@@ -37,7 +37,7 @@ func (c *conn) Write(ctx context.Context, write dialect.Write) (err error) {
 	if isPath(w.Schema, w.Name) {
 		return w.toPath(ctx)
 	}
-	if _, err = c.Describe(ctx, w.Schema, w.Name); errors.Is(err, dialect.ErrNoTable) {
+	if _, err = c.find(ctx, w.Schema, w.Name); errors.Is(err, dialect.ErrNoTable) {
 		if _, err := w.stage(ctx, true); err != nil {
 			return err
 		}
@@ -76,7 +76,7 @@ func (w *writer) change(ctx context.Context) error {
 
 // toPath writes files that only Spark need see.
 func (w *writer) toPath(ctx context.Context) error {
-	if _, err := w.conn.Describe(ctx, w.Schema, w.Name); err == nil {
+	if _, err := w.conn.find(ctx, w.Schema, w.Name); err == nil {
 		return errors.New("the path exists, and Spark cannot change files all at once; write to a new one, or to a table")
 	} else if !errors.Is(err, dialect.ErrNoTable) {
 		return err
