@@ -116,6 +116,50 @@ func TestWhatADatabaseCannotHoldIsRefused(t *testing.T) {
 	write(t, db, table.Database.Append, "select 12345678901234567.89 n").wantError(t, "would round")
 }
 
+func TestSQLiteChangesNoTextInSilence(t *testing.T) {
+	db := dbtest.New(t, dbtest.SQLite)
+	for _, declared := range []string{"(s STRING)", "(s UUID)", "(s JSON)", "(s ANY)"} {
+		db.Exec(t, "DROP TABLE IF EXISTS w; CREATE TABLE w "+declared)
+		for _, text := range []string{"007", "1.50", " 7", "1e3", "1e+20", "-0", "5.", "0.00001", "12345678901234567890", "0.1234567890123456"} {
+			write(t, db, table.Database.Append, "select '"+text+"' s").wantError(t, `column "s"`, "as a number")
+		}
+		write(t, db, table.Database.Append, "select * from (values ('7'), ('-1.5'), ('0.0001'), ('0x10'), ('1-2'), ('007x')) v(s)").wantRows(t)
+		query(t, db.URL, "select s from d.w order by s").wantRows(t, "-1.5", "0.0001", "007x", "0x10", "1-2", "7")
+	}
+	write(t, db, table.Database.Append, "select 12345678901234567.89 s").wantError(t, "would round")
+	for _, declared := range []string{"(s)", "(s ANY) STRICT", "(s varchar(9))"} {
+		db.Exec(t, "DROP TABLE w; CREATE TABLE w "+declared)
+		write(t, db, upsertBy("s"), "select '007' s").wantRows(t)
+		wantTable(t, db, "SELECT s FROM w", "007")
+	}
+}
+
+func TestSQLitesUpsertsCompareValues(t *testing.T) {
+	db := dbtest.New(t, dbtest.SQLite)
+	for _, c := range []struct{ declared, stored, same, other string }{
+		{"DATETIME", "2024-01-02T03:04:05.000", "timestamp '2024-01-02 03:04:05'", "'2024-01-02 03:04:06'"},
+		{"TIMESTAMPTZ", "2024-01-02 05:04:05+02:00", "timestamptz '2024-01-02 03:04:05Z'", "'2024-01-02 05:04:05Z'"},
+		{"DATE", "2024-01-02 00:00:00", "date '2024-01-02'", "'2024-01-03'"},
+		{"BOOLEAN", "true", "true", "false"},
+		{"FLOAT4", "0.1", "0.1::real", "0.5::real"},
+		{"DECIMAL TEXT", "1.50", "1.5", "15"},
+		{"INTERVAL", "1 day -01:00:00", "interval '23 hours'", "'1 day'"},
+	} {
+		db.Exec(t, "DROP TABLE IF EXISTS w; CREATE TABLE w (k "+c.declared+", s TEXT COLLATE NOCASE, v INT, PRIMARY KEY (k, s))")
+		db.Insert(t, "w", [][]string{{c.stored, "a", "1"}, {c.stored, "b", "2"}})
+		write(t, db, upsertBy("k", "s"), "select * from (values ("+c.same+", 'A', 3), ("+c.other+", 'a', 4)) r(k, s, v)").wantRows(t)
+		wantTable(t, db, "SELECT s, v FROM w ORDER BY v", "b|2", "a|3", "a|4")
+	}
+
+	db.Exec(t, "DROP TABLE w")
+	write(t, db, upsertBy("k"), "select k::numeric from (values ('1.5'), ('1.50')) r(k)").wantError(t, "not unique in the key")
+	numbers(t, db, 5000)
+	for range 2 {
+		write(t, db, upsertBy("k"), "select date '2000-01-01' + n::int k, n from d.t").wantRows(t)
+	}
+	wantTable(t, db, "SELECT count(*) FROM w", "5000")
+}
+
 func TestConnectionLostInMidWrite(t *testing.T) {
 	eachServer(t, func(t *testing.T, db *dbtest.DB) {
 		numbers(t, db, 5000)

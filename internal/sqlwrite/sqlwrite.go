@@ -41,6 +41,10 @@ type Flavor struct {
 	Set     string // assigns s's column %[1]s to t's
 	Options string // of a new table
 
+	// Compared, if it is set, spells what a key is compared by. That is other than ref
+	// only where the database would tell apart two spellings of one value.
+	Compared func(c *dialect.Column, ref string) string
+
 	// Aside is set if a CREATE TABLE cannot be undone. A new table is then filled
 	// under another name, and Aside runs the statement that drops it after a
 	// failure, when the session may be dead.
@@ -63,7 +67,7 @@ func Do(ctx context.Context, session Session, flavor Flavor, write dialect.Write
 	w := &writer{Flavor: flavor, Write: write, session: session}
 	found, err := session.Describe(ctx, w.Schema, w.Name)
 	if w.exists = err == nil; w.exists {
-		w.Schema, w.Name = found.Schema, found.Name
+		w.adopt(found)
 	} else if !errors.Is(err, dialect.ErrNoTable) {
 		return err
 	}
@@ -89,6 +93,16 @@ func Do(ctx context.Context, session Session, flavor Flavor, write dialect.Write
 		return errors.New("it is not known whether the write was committed, though it is all there or not at all: " + err.Error())
 	}
 	return err
+}
+
+// adopt takes the names of a table that exists, and how its untyped columns are declared.
+func (w *writer) adopt(t *dialect.Table) {
+	w.Schema, w.Name, w.Columns = t.Schema, t.Name, slices.Clone(w.Columns)
+	for _, declared := range t.Columns {
+		if i := slices.IndexFunc(w.Columns, func(c dialect.Column) bool { return c.Name == declared.Name }); i >= 0 && declared.Untyped {
+			w.Columns[i].Native, w.Columns[i].Untyped = declared.Native, true
+		}
+	}
 }
 
 // scratchName is the same for each try at a write that has an id.
@@ -150,7 +164,7 @@ func (w *writer) transact(ctx context.Context) error {
 	if err := w.exec(ctx, within...); err != nil {
 		return err
 	}
-	if w.exists && w.Mode == dialect.Upsert {
+	if w.Mode == dialect.Upsert && (w.exists || w.respelled()) {
 		return w.upsert(ctx)
 	}
 	return w.session.Insert(ctx, w.table+" ("+w.list("%s", ", ", w.all())+")", w.Write)
@@ -190,38 +204,4 @@ func (w *writer) definition() (string, error) {
 		parts = append(parts, "PRIMARY KEY ("+w.list("%s", ", ", w.Key)+")")
 	}
 	return w.table + " (" + strings.Join(parts, ", ") + ")" + w.Options, nil
-}
-
-// upsert goes through a temporary table, so that it needs no unique index, and no
-// index on other columns can make it update the wrong row.
-func (w *writer) upsert(ctx context.Context) error {
-	rows, names := w.Dialect.Quote(scratchName("")), w.list("%s", ", ", w.all())
-	err := w.exec(ctx, "CREATE TEMPORARY TABLE "+rows+" AS SELECT "+w.list("t.%[1]s AS %[1]s", ", ", w.all())+" FROM "+w.table+" AS t LIMIT 0")
-	if err != nil {
-		return err
-	}
-	if err := w.session.Insert(ctx, rows+" ("+names+")", w.Write); err != nil {
-		return err
-	}
-	// The union gives the keys the table's collations, which SQLite's copy has lost.
-	key := w.list("%s", ", ", w.Key)
-	keys := "(SELECT " + key + " FROM " + w.table + " WHERE 1 = 0 UNION ALL SELECT " + key + " FROM " + rows + ") AS u"
-	repeated, err := w.session.Count(ctx, "SELECT COUNT(*) FROM (SELECT 1 AS one FROM "+keys+" GROUP BY "+key+" HAVING COUNT(*) > 1) AS k")
-	if err != nil {
-		return err
-	} else if repeated > 0 {
-		return fmt.Errorf("the rows are not unique in the key (%s): %d of its values are repeated", key, repeated)
-	}
-
-	var statements []string
-	match := w.list("t.%[1]s = s.%[1]s", " AND ", w.Key)
-	if others := slices.DeleteFunc(w.all(), func(c int) bool { return slices.Contains(w.Key, c) }); len(others) > 0 {
-		statements = append(statements, fmt.Sprintf(w.Update, w.table, rows, match, w.list(w.Set, ", ", others)))
-	}
-	statements = append(statements, "INSERT INTO "+w.table+" ("+names+") SELECT "+w.list("s.%s", ", ", w.all())+
-		" FROM "+rows+" AS s LEFT JOIN "+w.table+" AS t ON "+match+" WHERE "+w.list("t.%s IS NULL", "", w.Key[:1]))
-	if w.Aside != nil { // where a plain DROP commits
-		return w.exec(ctx, append(statements, "DROP TEMPORARY TABLE "+rows)...)
-	}
-	return w.exec(ctx, append(statements, "DROP TABLE "+rows)...)
 }

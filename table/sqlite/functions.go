@@ -42,6 +42,14 @@ func newDriver() *client.Driver {
 			return value, nil
 		})
 	}
+	define("gamelan_key", 3, func(args []driver.Value) (driver.Value, error) {
+		kind, _ := args[1].(int64)
+		value, err := key(args[0], rel.Kind(kind))
+		if err != nil {
+			return nil, fmt.Errorf("column %q: %w", args[2], err)
+		}
+		return value, nil
+	})
 	for _, kind := range []rel.Kind{rel.Int16, rel.Int32, rel.Int64} {
 		least, greatest := scalar.IntRange(kind)
 		define("gamelan_"+kind.String(), 1, func(args []driver.Value) (driver.Value, error) {
@@ -90,6 +98,25 @@ func read(stored driver.Value, kind rel.Kind) (driver.Value, error) {
 		}
 	}
 	return nil, mismatch(stored, kind.String())
+}
+
+// key returns what is equal for all the spellings of a value.
+func key(stored driver.Value, kind rel.Kind) (driver.Value, error) {
+	text, ok := stored.(string)
+	switch {
+	case ok && kind == rel.Decimal:
+		d, err := scalar.ParseDecimal(text, kind.Type())
+		return d.Reduce().String(), err
+	case ok && kind == rel.Interval:
+		const microsADay = 86400 * 1_000_000
+		v, err := scalar.Parse(text, kind.Type())
+		days, micros := 30*int64(v.Span.Months)+int64(v.Span.Days)+v.Span.Micros/microsADay, v.Span.Micros%microsADay
+		if micros < 0 {
+			days, micros = days-1, micros+microsADay
+		}
+		return fmt.Sprint(days, " days ", micros), err
+	}
+	return read(stored, kind)
 }
 
 func mismatch(stored any, want string) error {

@@ -24,8 +24,9 @@ type sqlite struct{ dialect.Standard }
 
 func (sqlite) Traits() dialect.Traits { return dialect.Traits{SlowExists: true} }
 
+func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
 func (sqlite) Column(t *dialect.Table, c *dialect.Column, ref string) string {
-	literal := func(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }
 	if reader := readers[c.Type.Kind]; reader != "" {
 		return reader + "(" + ref + ", " + literal(t.Name) + ", " + literal(c.Name) + ")"
 	}

@@ -5,13 +5,10 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
-	"math"
 	"regexp"
 	"strconv"
 	"strings"
 
-	"github.com/gamelan-dataflow/gamelan/internal/sqlwrite"
 	"github.com/gamelan-dataflow/gamelan/table/dialect"
 )
 
@@ -76,6 +73,9 @@ func (c *conn) Describe(ctx context.Context, schema, name string) (*dialect.Tabl
 		column.Opaque = (!utf8 || blindDistinct) && column.Type.Kind.Textual() || column.Type == total
 		// BLOB is also what a view calls a column of no one type.
 		column.Untyped = column.Native == "" || strings.EqualFold(column.Native, "ANY") || !isTable && column.Native == "BLOB"
+		if strict && column.Untyped {
+			column.Native = "" // Only there does ANY leave text as it is, as no type does.
+		}
 		t.Columns = append(t.Columns, column)
 	}
 	if err := rows.Err(); err != nil {
@@ -169,60 +169,4 @@ func typeOf(declared string) (t dialect.Type, note string) {
 		kind, note = dialect.Text, anyValue
 	}
 	return dialect.Type{Kind: kind}, note
-}
-
-func (c *conn) Write(ctx context.Context, w dialect.Write) error {
-	return sqlwrite.Do(ctx, c, sqlwrite.Flavor{
-		Dialect: sqlite{},
-		Begin:   "BEGIN IMMEDIATE",
-		Mark:    "INSERT OR IGNORE INTO %s VALUES (%s)",
-		Update:  "UPDATE %[1]s AS t SET %[4]s FROM %[2]s AS s WHERE %[3]s",
-		Set:     "%[1]s = s.%[1]s",
-	}, w)
-}
-
-var typeNames = map[dialect.Kind]string{
-	dialect.Bool: "BOOLEAN", dialect.Int16: "INT2", dialect.Int32: "INT4", dialect.Int64: "BIGINT", dialect.Float32: "FLOAT4",
-	dialect.Float64: "REAL", dialect.Text: "TEXT", dialect.Char: "TEXT", dialect.Bytes: "BLOB", dialect.Decimal: "DECIMAL TEXT",
-	dialect.Date: "DATE", dialect.Timestamp: "TIMESTAMP", dialect.TimestampTZ: "TIMESTAMPTZ", dialect.Interval: "INTERVAL",
-}
-
-// floatDigits is how many digits of a decimal a float is sure to keep.
-const floatDigits = 15
-
-func (c *conn) TypeName(t dialect.Type, _ int) (string, error) {
-	switch {
-	case t.Kind == dialect.Decimal && t.Precision > floatDigits:
-		return fmt.Sprintf("DECIMAL TEXT(%d,%d)", t.Precision, t.Scale), nil
-	case t.Kind == dialect.Decimal && t.Precision > 0:
-		return fmt.Sprintf("DECIMAL(%d,%d)", t.Precision, t.Scale), nil
-	case t.Kind == dialect.Char && t.Length > 0:
-		return fmt.Sprintf("CHAR(%d)", t.Length), nil
-	}
-	return typeNames[t.Kind], nil
-}
-
-func (c *conn) Insert(ctx context.Context, into string, w dialect.Write) error {
-	return fault(sqlwrite.Insert(ctx, c.session, into, w, stored))
-}
-
-// stored converts a value that is not NULL to what a column holds.
-func stored(column *dialect.Column, v dialect.Value) (any, error) {
-	switch kind := v.Type.Kind; {
-	case kind == dialect.Bool, kind.Integer():
-		return v.Int, nil
-	case kind.Float() && math.IsNaN(v.Float):
-		return nil, errors.New("SQLite would store NaN as NULL")
-	case kind.Float():
-		return v.Float, nil
-	case kind == dialect.Bytes:
-		return []byte(v.Text), nil
-	case kind == dialect.TimestampTZ:
-		return strings.Replace(v.String(), "+00", "+00:00", 1), nil // as SQLite's own functions read it
-	case kind == dialect.Decimal && column.Native != "" && column.Note != anyValue:
-		if digits := strings.Trim(strings.Replace(v.Text, ".", "", 1), "-0"); len(digits) > floatDigits {
-			return nil, fmt.Errorf("SQLite would round %s to a float; declare the column DECIMAL TEXT", v.Text)
-		}
-	}
-	return v.String(), nil
 }
