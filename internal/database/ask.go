@@ -15,6 +15,7 @@ type Question struct {
 	SQL   string
 	Args  []any
 	Types []rel.Type
+	Files *dialect.Table // that it reads, if that is one of files, which a connection has to mount
 
 	// Once it is answered:
 	Rows  [][]rel.Value
@@ -27,6 +28,9 @@ func (db *DB) Ask(ctx context.Context, questions ...*Question) error {
 	var collectors []*collector
 	for _, q := range questions {
 		query, columns := dialect.Query{SQL: q.SQL, Args: q.Args}, make([]Column, len(q.Types))
+		if q.Files != nil {
+			query.Uses = []dialect.Use{{Table: q.Files}}
+		}
 		for i, t := range q.Types {
 			columns[i].Type, query.Columns = t, append(query.Columns, DialectType(t))
 		}

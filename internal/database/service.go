@@ -120,7 +120,7 @@ func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		err = errors.New("the run has ended")
 	case r.URL.Path == routeStage && write != nil:
 		answer, err = write.stage(func(take func([]byte) error) error { return readStream(r.Body, take) })
-	case r.URL.Path == routeAccess && statement != nil:
+	case r.URL.Path == routeAccess && statement != nil && statement.ranged():
 		var snapshot string
 		snapshot, err = statement.snapshot(ctx)
 		answer = access{[]byte(statement.reading.db.endpoint.url), snapshot}

@@ -110,7 +110,11 @@ func (v *survey) question(ctx context.Context, s *sample) (*database.Question, e
 		values, types = append(values, q.values[c.ID]), append(types, c.Type)
 	}
 	spelled := v.pass.spelled(q, values)
-	return &database.Question{SQL: spelled.SQL, Args: spelled.Args, Types: types}, nil
+	question := &database.Question{SQL: spelled.SQL, Args: spelled.Args, Types: types}
+	if table.Table.Files != nil {
+		question.Files = table.Table
+	}
+	return question, nil
 }
 
 func (s *sample) answer(rows [][]rel.Value) answer {

@@ -65,6 +65,9 @@ func Parse(address string) (a Address, err error) {
 			return a, errForm
 		} else if options[name] != "" {
 			return a, errors.New("the URL has an option twice")
+		} else if name != "token" && strings.Contains(strings.ToLower(encoded), "token=") {
+			// Messages may repeat a path or a schema.
+			return a, errors.New(`the URL has "token=" within another option; put ";" between options`)
 		}
 		options[name] = value
 		if err := a.set(name, value); err != nil {

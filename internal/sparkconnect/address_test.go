@@ -24,6 +24,7 @@ func TestABadAddressIsNotRepeated(t *testing.T) {
 		"sc:hush", "sc://", "sc://h;token=hush", "sc://h:1;token=hush", "sc://u:hush@h", "sc://h/token=hush", "sc://h/?token=hush", "sc://h?token=hush",
 		"sc://h:0", "sc://h:70000", "sc://h/;hush", "sc://h/;token=", "sc://h/;token=hush%", "sc://h/;token=hush%0A", "sc://h/;token=hush;token=hush",
 		"sc://h/;token=hush;use_ssl=false", "sc://h/;use_ssl=hush", "sc://h/;usessl=true", "sc://h/;use-ssl=true", "sc://h/;hush=1", "sc://h/;session_id=hush",
+		"sc://h/;ca=ca.pem&token=hush", "sc://h/;schema=s,TOKEN=hush",
 	} {
 		if _, err := Parse(url); err == nil || strings.Contains(err.Error(), "hush") {
 			t.Errorf("%s gives %v", url, err)

@@ -8,16 +8,21 @@ import (
 	"google.golang.org/grpc"
 )
 
-func TestCallsThatEndWellAreNoProofOfAResult(t *testing.T) {
+// serve starts a server that handles every call alike.
+func serve(t *testing.T, handle grpc.StreamHandler) Address {
+	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := grpc.NewServer(grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error { return stream.SendMsg(&Empty{}) }))
+	server := grpc.NewServer(grpc.UnknownServiceHandler(handle))
 	go func() { _ = server.Serve(listener) }()
-	defer server.Stop()
+	t.Cleanup(server.Stop)
+	return Address{Host: listener.Addr().String()}
+}
 
-	s, err := Open(t.Context(), Address{Host: listener.Addr().String()}, "", nil)
+func TestCallsThatEndWellAreNoProofOfAResult(t *testing.T) {
+	s, err := Open(t.Context(), serve(t, func(_ any, stream grpc.ServerStream) error { return stream.SendMsg(&Empty{}) }), "", nil)
 	if err != nil {
 		t.Fatal(err)
 	}

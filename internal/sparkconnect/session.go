@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/protobuf/proto"
 )
 
@@ -32,10 +33,11 @@ const (
 
 // Session is a connection with a session of its own. One goroutine uses it at a time.
 type Session struct {
-	conn    *grpc.ClientConn
-	address Address
-	id      string
-	user    *UserContext
+	conn     *grpc.ClientConn
+	address  Address
+	settings map[string]string
+	id       string // empty while there is none
+	user     *UserContext
 
 	// serverID makes a server that has restarted refuse the session. Otherwise it
 	// would begin another in silence, without the settings.
@@ -58,27 +60,40 @@ func Open(ctx context.Context, a Address, dir string, settings map[string]string
 		return nil, err
 	}
 	a.agent = cmp.Or(a.agent, "gamelan")
-	s := &Session{conn: conn, address: a, id: uuid.NewString(), user: &UserContext{UserId: cmp.Or(a.user, "gamelan")}}
+	s := &Session{conn: conn, address: a, settings: settings, user: &UserContext{UserId: cmp.Or(a.user, "gamelan")}}
+	if err := s.Renew(ctx); err != nil {
+		_ = s.Close() // It has failed already.
+		return nil, err
+	}
+	return s, nil
+}
+
+// Renew ends the session, and begins another with the same settings on the same connection.
+func (s *Session) Renew(ctx context.Context) error {
+	s.release()
 	set := &ConfigRequest_Set{}
-	for _, key := range slices.Sorted(maps.Keys(settings)) {
-		set.Pairs = append(set.Pairs, &ConfigRequest_KeyValue{Key: key, Value: new(settings[key])})
+	for _, key := range slices.Sorted(maps.Keys(s.settings)) {
+		set.Pairs = append(set.Pairs, &ConfigRequest_KeyValue{Key: key, Value: new(s.settings[key])})
 	}
-	request := &ConfigRequest{SessionId: s.id, UserContext: s.user, ClientType: a.agent, Operation: &ConfigRequest_Operation{Set: set}}
+	id := uuid.NewString()
+	request := &ConfigRequest{SessionId: id, UserContext: s.user, ClientType: s.address.agent, Operation: &ConfigRequest_Operation{Set: set}}
 	var response ConfigResponse
-	if err := conn.Invoke(s.withHeaders(ctx), service+"Config", request, &response); err != nil {
-		_ = conn.Close() // It has failed already.
-		return nil, fault(err)
+	var reached peer.Peer
+	err := s.conn.Invoke(s.withHeaders(ctx), service+"Config", request, &response, grpc.Peer(&reached))
+	if reached.Addr != nil { // A server that refuses a setting has begun the session all the same.
+		s.id, s.serverID = id, response.GetServerSideSessionId()
 	}
-	s.serverID = response.GetServerSideSessionId()
-	for _, use := range [][2]string{{"SET CATALOG ", a.Catalog}, {"USE ", a.Schema}} {
+	if err != nil {
+		return fault(err)
+	}
+	for _, use := range [][2]string{{"SET CATALOG ", s.address.Catalog}, {"USE ", s.address.Schema}} {
 		if use[1] == "" {
 			continue
 		} else if _, err := s.Texts(ctx, use[0]+Quote(use[1])); err != nil {
-			_ = s.Close() // It has failed already.
-			return nil, err
+			return err
 		}
 	}
-	return s, nil
+	return nil
 }
 
 // Quote spells a name.
@@ -96,8 +111,15 @@ func (s *Session) tell(method string, request proto.Message) {
 	_ = s.conn.Invoke(s.withHeaders(ctx), service+method, request, &Empty{})
 }
 
+func (s *Session) release() {
+	if s.id != "" {
+		s.tell("ReleaseSession", &ReleaseSessionRequest{SessionId: s.id, UserContext: s.user})
+		s.id = ""
+	}
+}
+
 // Close ends the session, and with it its temporary views.
 func (s *Session) Close() error {
-	s.tell("ReleaseSession", &ReleaseSessionRequest{SessionId: s.id, UserContext: s.user})
+	s.release()
 	return s.conn.Close()
 }

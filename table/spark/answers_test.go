@@ -103,10 +103,15 @@ func compareTPCH(t *testing.T, queries []tpch.Query) {
 	}
 }
 
-func TestTheClusterSaysItsSize(t *testing.T) {
-	conn, err := dialect.Lookup("sc").Connect(t.Context(), dbtest.New(t, dbtest.Spark).URL, "")
+func TestTheClusterSaysItsSizeAndItsTables(t *testing.T) {
+	db := dbtest.New(t, dbtest.Spark)
+	db.Exec(t, "CREATE TABLE t AS SELECT 1 AS x FROM range(12345); ANALYZE TABLE t COMPUTE STATISTICS")
+	conn, err := dialect.Lookup("sc").Connect(t.Context(), db.URL, "")
 	check(t, err)
 	defer conn.Close()
+	if found, err := conn.Describe(t.Context(), "", "t"); err != nil || found.Rows != 12345 {
+		t.Errorf("a table of 12,345 rows is described as %+v, %v", found, err)
+	}
 	if cores, err := conn.(dbcost.Sizer).Cores(t.Context()); cores != 2 || err != nil {
 		t.Errorf("got %d cores, %v", cores, err)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -38,6 +39,8 @@ var settings = map[string]string{
 	"spark.sql.files.ignoreMissingFiles":         "false",
 	"spark.sql.csv.parser.columnPruning.enabled": "false",
 
+	// Hive's text would lose a value's line ends.
+	"spark.sql.legacy.createHiveTableByDefault":   "false",
 	"spark.sql.parquet.outputTimestampType":       "TIMESTAMP_MICROS",
 	"spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
 	"spark.sql.execution.arrow.useLargeVarTypes":  "false",
@@ -45,7 +48,10 @@ var settings = map[string]string{
 	"spark.sql.execution.topKSortFallbackThreshold": "1000000",
 }
 
-type conn struct{ session *sparkconnect.Session }
+type conn struct {
+	session *sparkconnect.Session
+	listed  bool // the session may have listed the files of a catalog's table
+}
 
 func (spark) Connect(ctx context.Context, url, dir string) (dialect.Conn, error) {
 	address, err := sparkconnect.Parse(url)
@@ -56,7 +62,7 @@ func (spark) Connect(ctx context.Context, url, dir string) (dialect.Conn, error)
 	if err != nil {
 		return nil, err
 	}
-	return &conn{session}, nil
+	return &conn{session: session}, nil
 }
 
 func (c *conn) Close() error { return c.session.Close() }
@@ -102,8 +108,27 @@ func (c *conn) texts(ctx context.Context, sql string, args ...string) ([][]strin
 	return rows, fault(err)
 }
 
+// freshen comes before queries, and before the views that they need. A session lists
+// a table's files once, and would then miss all that others write. To refresh the
+// table instead would empty its cache for all users.
+func (c *conn) freshen(ctx context.Context, queries ...dialect.Query) error {
+	listed, stale := c.listed, false
+	for _, q := range queries {
+		// The planner's questions do not name a catalog's tables, and can do with an old list.
+		inCatalog := slices.ContainsFunc(q.Uses, func(use dialect.Use) bool { return use.Table.Files == nil })
+		c.listed, stale = c.listed || inCatalog || len(q.Uses) == 0, stale || listed && inCatalog
+	}
+	if !stale {
+		return nil
+	}
+	return fault(c.session.Renew(ctx))
+}
+
 // Read has no snapshot: each statement sees what its tables' formats give it.
 func (c *conn) Read(ctx context.Context, _ string, queries []dialect.Query) error {
+	if err := c.freshen(ctx, queries...); err != nil {
+		return err
+	}
 	for _, q := range queries {
 		rows, err := c.prepare(ctx, q)
 		if err == nil {

@@ -108,6 +108,7 @@ var statistics = regexp.MustCompile(`Statistics\(sizeInBytes=([\d.]+ [KMGTP]?i?B
 // estimate asks Spark's planner for a table's rows, and otherwise guesses them from its bytes.
 func (c *conn) estimate(ctx context.Context, t *dialect.Table) error {
 	const bytesAValue = 5 // about what Parquet stores
+	c.listed = c.listed || t.Files == nil
 	plan, err := c.texts(ctx, "EXPLAIN COST SELECT * FROM "+qualify(t.Schema, t.Name))
 	if err != nil || len(plan) == 0 {
 		return err

@@ -89,3 +89,24 @@ func TestCancellingInterruptsTheQuery(t *testing.T) {
 	// The query had both of the server's cores, for days.
 	wantInSpark(t, db, "SELECT count(*) FROM range(0, 10, 1, 2)", "10")
 }
+
+func TestEachActionSeesWhatOthersHaveWritten(t *testing.T) {
+	db := dbtest.New(t, dbtest.Spark)
+	db.Exec(t, "CREATE TABLE t (id int); INSERT INTO t VALUES (1); CREATE VIEW v AS SELECT * FROM t")
+	p := newProxy(t, db.URL, false)
+	run(t, p.url, func(_ *rdd.Context, spark table.Database) ([]string, error) {
+		sum := func(name string) table.Table { return spark.Table(name).Agg(table.Sum(table.Col("id")).As("id")) }
+		ofTable, ofView := sum("t"), sum("v")
+		db.Exec(t, "INSERT INTO t VALUES (10)")
+		first, err := printed(ofTable)
+		db.Exec(t, "INSERT INTO t VALUES (100)")
+		return first, errors.Join(err, spark.Create("copy", ofView))
+	}).wantRows(t, "11")
+	wantInSpark(t, db, "SELECT * FROM copy", "111")
+	count := func(method string) int {
+		return len(slices.DeleteFunc(p.called(), func(called string) bool { return called != method }))
+	}
+	if count("Config") != count("ReleaseSession") {
+		t.Errorf("a session is left: %v", p.called())
+	}
+}

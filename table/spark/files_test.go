@@ -60,6 +60,8 @@ func TestFilesThatSparkWouldMisreadStayHere(t *testing.T) {
 		t.Errorf("a record of two lines went to Spark:\n%s", o.explain)
 	}
 
+	run(t, db.URL, overFile(writeFile(t, "f.csv", "a,A\n1,2\n"), `select a - "A" from f`)).wantRows(t, "-1")
+
 	conn, err := dialect.Lookup("sc").Connect(t.Context(), db.URL, "")
 	check(t, err)
 	defer conn.Close()

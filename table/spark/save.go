@@ -35,7 +35,9 @@ func (c *conn) Save(ctx context.Context, q dialect.Query, to dialect.Folder) err
 		header := "if(monotonically_increasing_id() % 8589934592 = 0, " + literal(to.Header) + ", '')"
 		format, list, options["compression"] = "text", header+" || concat_ws("+literal(to.Separator)+", "+list+")", "none"
 	}
-	if err := c.sees(ctx, []dialect.File{to.Witness}); err != nil {
+	if err := c.freshen(ctx, q); err != nil {
+		return err
+	} else if err := c.sees(ctx, []dialect.File{to.Witness}); err != nil {
 		return fmt.Errorf("%w: it does not share the folder", dialect.ErrCannotSave)
 	}
 	rows, err := c.prepare(ctx, q)

@@ -33,6 +33,12 @@ func (c *conn) Write(ctx context.Context, write dialect.Write) (err error) {
 	if w.Columns, err = storable(write); err != nil {
 		return err
 	}
+	if w.From != nil {
+		if err := c.freshen(ctx, *w.From); err != nil {
+			return err
+		}
+	}
+	c.listed = true
 	defer w.dropScratch(ctx)
 	if isPath(w.Schema, w.Name) {
 		return w.toPath(ctx)
@@ -74,6 +80,12 @@ func (w *writer) change(ctx context.Context) error {
 	return unknown(err)
 }
 
+// csvOptions keep Spark's writer from trimming text, and from cutting times to milliseconds.
+var csvOptions = map[string]string{
+	"header": "true", "escape": `"`, "ignoreLeadingWhiteSpace": "false", "ignoreTrailingWhiteSpace": "false",
+	"timestampFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX", "timestampNTZFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSS",
+}
+
 // toPath writes files that only Spark need see.
 func (w *writer) toPath(ctx context.Context) error {
 	if _, err := w.conn.find(ctx, w.Schema, w.Name); err == nil {
@@ -85,7 +97,14 @@ func (w *writer) toPath(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	options := map[string]string{"header": "true", "escape": `"`, "ignoreLeadingWhiteSpace": "false", "ignoreTrailingWhiteSpace": "false"}
+	var options map[string]string
+	if w.Schema == "csv" {
+		options = csvOptions
+		if name := quote(w.Columns[0].Name); len(w.Columns) == 1 {
+			const complaint = "Spark would drop a row of CSV that is only a NULL; add a column, or write Parquet"
+			rows = "SELECT " + unless(name+" IS NULL", literal(complaint), name) + " AS " + name + " FROM (" + rows + ")"
+		}
+	}
 	w.Log(rows)
 	return unknown(fault(w.conn.session.Save(ctx, sparkconnect.SQL(rows), w.Schema, options, w.Name)))
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/gamelan-dataflow/gamelan/internal/dbtest"
@@ -79,4 +80,19 @@ func TestTheEnginesRowsAreWritten(t *testing.T) {
 	}).wantRows(t,
 		`t,1,-9223372036854775807,0.1,NaN,1.50,0.25000000000000000000,é'\,a ,\x00ff,0001-01-01 BC,1582-10-10 01:02:03.000004,2024-03-10 10:30:00+00,`,
 		",1,,,,,,,a ,,,,,")
+}
+
+func TestCSVThatSparkWritesLosesNothing(t *testing.T) {
+	db, dir := dbtest.New(t, dbtest.Spark), t.TempDir()
+	run(t, db.URL, func(c *rdd.Context, spark table.Database) ([]string, error) {
+		const values = `select '2024-01-02 03:04:05.000006'::timestamp m, '2024-01-02 03:04:05.678901+00'::timestamptz z, '' e, null::text n, E'a\rb' r`
+		files := spark.In("csv")
+		if err := files.Create(dir+"/lone", table.SQL(c, "values (1), (null)", nil)); err == nil || !strings.Contains(err.Error(), "only a NULL") {
+			t.Errorf("a row that is only a NULL gives %v", err)
+		}
+		if err := files.Create(dir+"/all", table.SQL(c, values, nil)); err != nil {
+			return nil, err
+		}
+		return printed(files.Table(dir + "/all"))
+	}).wantRows(t, "2024-01-02 03:04:05.000006,2024-01-02 03:04:05.678901+00,\"\",,\"a\rb\"")
 }
