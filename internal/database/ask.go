@@ -95,3 +95,14 @@ func (db *DB) TimeLink(ctx context.Context) (link Link, ok bool) {
 // Lookups returns the least seconds that looking up a table has taken, on the
 // driver. That is a few times the link's latency.
 func (db *DB) Lookups() float64 { return db.lookup.Seconds() }
+
+// Cores is [dbcost.Sizer.Cores], on the driver. It is 0 if the database does not say.
+func (db *DB) Cores(ctx context.Context) (cores int) {
+	_ = db.endpoint.use(ctx, func(conn dialect.Conn) (err error) { // Whatever needs the database reports its faults.
+		if sizer, ok := conn.(dbcost.Sizer); ok {
+			cores, err = sizer.Cores(ctx)
+		}
+		return err
+	})
+	return cores
+}

@@ -9,7 +9,6 @@ import (
 	"weak"
 
 	"github.com/gamelan-dataflow/gamelan/internal/bridge"
-	"github.com/gamelan-dataflow/gamelan/internal/dbcost"
 	"github.com/gamelan-dataflow/gamelan/rdd"
 	"github.com/gamelan-dataflow/gamelan/table/dialect"
 )
@@ -62,15 +61,4 @@ func (db *DB) Mount(ctx context.Context, name string, files dialect.Files) (t *d
 		return err
 	})
 	return t, err
-}
-
-// Cores is [dbcost.Sizer.Cores], on the driver. It is 0 if the database does not say.
-func (db *DB) Cores(ctx context.Context) (cores int) {
-	_ = db.endpoint.use(ctx, func(conn dialect.Conn) (err error) { // Whatever needs the database reports its faults.
-		if sizer, ok := conn.(dbcost.Sizer); ok {
-			cores, err = sizer.Cores(ctx)
-		}
-		return err
-	})
-	return cores
 }

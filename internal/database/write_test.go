@@ -140,6 +140,7 @@ func TestSQLitesUpsertsCompareValues(t *testing.T) {
 		{"DATETIME", "2024-01-02T03:04:05.000", "timestamp '2024-01-02 03:04:05'", "'2024-01-02 03:04:06'"},
 		{"TIMESTAMPTZ", "2024-01-02 05:04:05+02:00", "timestamptz '2024-01-02 03:04:05Z'", "'2024-01-02 05:04:05Z'"},
 		{"DATE", "2024-01-02 00:00:00", "date '2024-01-02'", "'2024-01-03'"},
+		{"CHAR(3)", "x", "'x  '", "' x'"},
 		{"BOOLEAN", "true", "true", "false"},
 		{"FLOAT4", "0.1", "0.1::real", "0.5::real"},
 		{"DECIMAL TEXT", "1.50", "1.5", "15"},

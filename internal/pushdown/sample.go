@@ -85,25 +85,25 @@ const mostSampled = 2000
 // question picks the rows. Twice the root of a table's rows have twice as many pairs
 // as it has rows, and so show a key that each value of has more than a row or two.
 func (v *survey) question(ctx context.Context, s *sample) (*database.Question, error) {
-	const least, most = 500, mostSampled
-	q, n := s.at.part.query, int(min(max(2*math.Sqrt(s.rows), least), most))
+	const least = 500
+	q, n := s.at.part.query, int(min(max(2*math.Sqrt(s.rows), least), mostSampled))
 	table, passes := q.tables[0], "1"
 	if len(q.where) > 0 {
 		passes = "CASE WHEN " + strings.Join(q.where, " AND ") + " THEN 1 ELSE 0 END"
 	}
 	q.where = nil
-	if s.rows > most || table.Table.Stale {
+	if s.rows > mostSampled || table.Table.Stale {
 		picked, err := q.db.Sample(ctx, table.Table, table.alias, n)
 		if err != nil {
 			return nil, err
 		}
 		s.rows = cmp.Or(picked.Rows, s.rows)
-		if s.scattered = picked.Where != "" && s.rows > most; s.scattered {
+		if s.scattered = picked.Where != "" && s.rows > mostSampled; s.scattered {
 			q.restrict(picked.Where)
 		}
 	}
-	if q.limit = q.db.Dialect.Limit(0, most); s.scattered {
-		q.limit = q.db.Dialect.Limit(0, 10*most)
+	if q.limit = q.db.Dialect.Limit(0, mostSampled); s.scattered {
+		q.limit = q.db.Dialect.Limit(0, 10*mostSampled)
 	}
 	values, types := []value{{Expr: dialect.Expr{SQL: passes}}}, []rel.Type{rel.Int64.Type()}
 	for _, c := range s.columns {

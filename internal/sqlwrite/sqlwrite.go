@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gamelan-dataflow/gamelan/internal/sqlspell"
 	"github.com/gamelan-dataflow/gamelan/table/dialect"
 )
 
@@ -110,12 +111,7 @@ func scratchName(id string) string {
 	return fmt.Sprintf("gamelan_%.8x", sha256.Sum256([]byte(cmp.Or(id, rand.Text()))))
 }
 
-func (w *writer) qualify(name string) string {
-	if w.Schema == "" {
-		return w.Dialect.Quote(name)
-	}
-	return w.Dialect.Quote(w.Schema) + "." + w.Dialect.Quote(name)
-}
+func (w *writer) qualify(name string) string { return sqlspell.Table(w.Dialect, w.Schema, name) }
 
 func (w *writer) exec(ctx context.Context, statements ...string) error {
 	for _, sql := range statements {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/gamelan-dataflow/gamelan/internal/dbcost"
+	"github.com/gamelan-dataflow/gamelan/internal/sqlspell"
 	"github.com/gamelan-dataflow/gamelan/table/dialect"
 )
 
@@ -47,7 +48,7 @@ func (c *conn) Sample(ctx context.Context, t *dialect.Table, alias string, n int
 	}
 	var low, high sql.NullInt64
 	quote := mysql{}.Quote
-	from := quote(t.Schema) + "." + quote(t.Name)
+	from := sqlspell.Table(mysql{}, t.Schema, t.Name)
 	ends := "SELECT MIN(" + quote(name) + "), MAX(" + quote(name) + ") FROM " + from
 	if err := c.session.QueryRowContext(ctx, ends).Scan(&low, &high); err != nil {
 		return sample, c.fault(ctx, err)

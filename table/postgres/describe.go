@@ -4,6 +4,7 @@ import (
 	"context"
 	"strconv"
 
+	"github.com/gamelan-dataflow/gamelan/internal/sqlspell"
 	"github.com/gamelan-dataflow/gamelan/table/dialect"
 )
 
@@ -61,11 +62,7 @@ func number(text string) float64 {
 }
 
 func (c *conn) Describe(ctx context.Context, schema, name string) (*dialect.Table, error) {
-	quoted := postgres{}.Quote(name)
-	if schema != "" {
-		quoted = postgres{}.Quote(schema) + "." + quoted
-	}
-	found, err := c.texts(ctx, describeTable, []byte(quoted))
+	found, err := c.texts(ctx, describeTable, []byte(sqlspell.Table(postgres{}, schema, name)))
 	if err != nil {
 		return nil, err
 	} else if len(found) == 0 {

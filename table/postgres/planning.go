@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/gamelan-dataflow/gamelan/internal/dbcost"
+	"github.com/gamelan-dataflow/gamelan/internal/sqlspell"
 	"github.com/gamelan-dataflow/gamelan/table/dialect"
 )
 
@@ -44,10 +45,10 @@ func (c *conn) Sample(ctx context.Context, t *dialect.Table, alias string, n int
 	if t.Extent == 0 {
 		return dbcost.Sample{}, nil
 	}
-	share, quote := min(1, pages/float64(t.Extent)), postgres{}.Quote
+	share := min(1, pages/float64(t.Extent))
 	found, err := c.texts(ctx, fmt.Sprintf(`SELECT sum(n), count(*), max(last) FROM (
-		SELECT count(*) AS n, (max(ctid)::text::point)[1] AS last FROM %s.%s TABLESAMPLE SYSTEM (%g) REPEATABLE (1)
-		GROUP BY tableoid, substr(tidsend(ctid), 1, 4)) pages`, quote(t.Schema), quote(t.Name), 100*share))
+		SELECT count(*) AS n, (max(ctid)::text::point)[1] AS last FROM %s TABLESAMPLE SYSTEM (%g) REPEATABLE (1)
+		GROUP BY tableoid, substr(tidsend(ctid), 1, 4)) pages`, sqlspell.Table(postgres{}, t.Schema, t.Name), 100*share))
 	if err != nil {
 		return dbcost.Sample{}, err
 	}

@@ -11,15 +11,11 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/gamelan-dataflow/gamelan/internal/sparkconnect"
+	"github.com/gamelan-dataflow/gamelan/internal/sqlspell"
 	"github.com/gamelan-dataflow/gamelan/table/dialect"
 )
 
-func qualify(schema, name string) string {
-	if schema == "" {
-		return quote(name)
-	}
-	return quote(schema) + "." + quote(name)
-}
+func qualify(schema, name string) string { return sqlspell.Table(spark{}, schema, name) }
 
 // isPath reports whether a table's name stands for files, as it does in Spark's SQL.
 func isPath(schema, name string) bool {

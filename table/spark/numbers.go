@@ -3,6 +3,7 @@ package spark
 import (
 	"strconv"
 
+	"github.com/gamelan-dataflow/gamelan/internal/sqlspell"
 	"github.com/gamelan-dataflow/gamelan/table/dialect"
 )
 
@@ -13,14 +14,6 @@ const (
 )
 
 func number[N int | int64](n N) string { return strconv.FormatInt(int64(n), 10) }
-
-// constant returns a call's i'th argument, if it is a constant that is not NULL.
-func constant(c dialect.Call, i int) *dialect.Value {
-	if v := c.Args[i].Const; v != nil && !v.Null {
-		return v
-	}
-	return nil
-}
 
 func arithmetic(c dialect.Call) string {
 	switch x := c.Args[0]; {
@@ -64,7 +57,7 @@ func decimals(c dialect.Call) string {
 	case "round", "trunc":
 		var places int64
 		if len(c.Args) > 1 {
-			v := constant(c, 1)
+			v := sqlspell.Constant(c, 1)
 			if v == nil || v.Int < 0 {
 				return ""
 			}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gamelan-dataflow/gamelan/internal/sqlspell"
 	"github.com/gamelan-dataflow/gamelan/table/dialect"
 )
 
@@ -25,10 +26,8 @@ var alike = map[string]string{
 func textual(c dialect.Call) string {
 	const maxPadding = 1 << 20
 	// Spark gives its own meanings to positions and counts below these.
-	between := func(i int, least, most int64) bool {
-		return i >= len(c.Args) || constant(c, i) != nil && constant(c, i).Int >= least && constant(c, i).Int <= most
-	}
-	filled := func(i int) bool { return constant(c, i) != nil && constant(c, i).Text != "" }
+	between := func(i int, least, most int64) bool { return sqlspell.Between(c, i, least, most) }
+	filled := func(i int) bool { v := sqlspell.Constant(c, i); return v != nil && v.Text != "" }
 	switch x := c.Args[0]; {
 	case alike[c.Func] != "":
 		return c.Apply(alike[c.Func])
@@ -53,31 +52,17 @@ func textual(c dialect.Call) string {
 	return ""
 }
 
-// like drops the escapes that Spark would refuse, which are those of ordinary characters.
+// patterns escape no ordinary character, which Spark would refuse.
+var patterns = sqlspell.Patterns{Run: "%", One: "_", Special: `\%_`, Before: `\`}
+
 func like(c dialect.Call) string {
-	x, pattern := c.Args[0], constant(c, 1)
-	if pattern == nil {
+	pattern, ok := patterns.Of(c)
+	// Spark would match the halves of a character that has two in UTF-16.
+	if !ok || strings.ContainsFunc(pattern, func(r rune) bool { return r > math.MaxUint16 }) {
 		return ""
 	}
-	var respelled strings.Builder
-	escaped := false
-	for _, r := range pattern.Text {
-		switch {
-		case r > math.MaxUint16: // Spark would match its halves in UTF-16.
-			return ""
-		case r == '\\' && !escaped:
-			escaped = true
-			continue
-		case escaped && strings.ContainsRune(`\%_`, r):
-			respelled.WriteByte('\\')
-		}
-		respelled.WriteRune(r)
-		escaped = false
-	}
-	if escaped {
-		return ""
-	}
-	text, bound := x.SQL, c.Bind(respelled.String())
+	x := c.Args[0]
+	text, bound := x.SQL, c.Bind(pattern)
 	if x.Type.Length > 0 {
 		text = "rpad(" + text + ", " + number(x.Type.Length) + ", ' ')"
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
 	"github.com/gamelan-dataflow/gamelan/internal/scalar"
+	"github.com/gamelan-dataflow/gamelan/internal/sqlspell"
 	"github.com/gamelan-dataflow/gamelan/table/dialect"
 )
 
@@ -26,7 +27,7 @@ func shift(c dialect.Call) string {
 		outside := fmt.Sprintf("%s < %d OR %[1]s > %[3]d", days, firstDay, lastDay)
 		return unless(outside, "'date out of range'", "date_from_unix_date(int("+days+"))")
 	}
-	v := constant(c, 1)
+	v := sqlspell.Constant(c, 1)
 	if v == nil || v.Type.Kind != dialect.Interval {
 		return ""
 	}
@@ -48,7 +49,7 @@ var fields = map[string]string{
 }
 
 func extract(c dialect.Call) string {
-	field, x := constant(c, 0), c.Args[1]
+	field, x := sqlspell.Constant(c, 0), c.Args[1]
 	if field == nil || fields[field.Text] == "" || !repeatable(x) {
 		return ""
 	}
@@ -56,7 +57,7 @@ func extract(c dialect.Call) string {
 }
 
 func truncate(c dialect.Call) string {
-	field := constant(c, 0)
+	field := sqlspell.Constant(c, 0)
 	if field == nil || !slices.Contains([]string{"year", "quarter", "month", "week", "day", "hour", "minute", "second"}, field.Text) {
 		return ""
 	}

@@ -73,6 +73,8 @@ func stored(column *dialect.Column, v dialect.Value) (any, error) {
 		if digits := strings.Trim(strings.Replace(v.Text, ".", "", 1), "-0"); len(digits) > floatDigits {
 			return nil, fmt.Errorf("SQLite would round %s to a float; declare the column DECIMAL TEXT", v.Text)
 		}
+	case column.Type.Kind == dialect.Char:
+		return strings.TrimRight(v.Text, " "), nil // SQLite would tell apart keys by their padding.
 	case kind.Textual() && column.Type.Kind != dialect.Unmapped && !keepsText.MatchString(column.Native) && respelled(v.Text):
 		return nil, fmt.Errorf("SQLite would store %.40q as a number in a column of type %s; declare the column TEXT", v.Text, column.Native)
 	}

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gamelan-dataflow/gamelan/internal/sqlspell"
 	"github.com/gamelan-dataflow/gamelan/table/dialect"
 )
 
@@ -18,9 +19,7 @@ const (
 	enforced = "enforced" // SQLite sees to their type
 )
 
-func qualified(t *dialect.Table) string {
-	return sqlite{}.Quote(t.Schema) + "." + sqlite{}.Quote(t.Name)
-}
+func qualified(t *dialect.Table) string { return sqlspell.Table(sqlite{}, t.Schema, t.Name) }
 
 func (c *conn) Describe(ctx context.Context, schema, name string) (*dialect.Table, error) {
 	t := &dialect.Table{}
