@@ -132,24 +132,6 @@ func (f *folderFeed) list(ctx context.Context, r *runner) (files []storage.File,
 	return nil, err
 }
 
-// fileEntry is a file as the table of taken ones has it.
-type fileEntry struct {
-	key, version []byte
-	index        int
-}
-
-// entries returns the files' entries in the order of the table. A file is known by
-// its name from the root, so that a stream and its input can be moved.
-func (f *folderFeed) entries(files []storage.File) []fileEntry {
-	entries := make([]fileEntry, len(files))
-	for i, file := range files {
-		key := statestore.AppendKey(nil, []byte(strings.TrimPrefix(file.Path, f.root)))
-		entries[i] = fileEntry{key, fmt.Append(nil, file.Size, " ", file.Version.Modified, " ", file.Version.ETag), i}
-	}
-	slices.SortFunc(entries, func(x, y fileEntry) int { return bytes.Compare(x.key, y.key) })
-	return entries
-}
-
 // admit queues those of some files that are new and whole.
 func (f *folderFeed) admit(ctx context.Context, r *runner, files []storage.File, scan bool) error {
 	taken := r.record.Sources[f.name].Taken.Read(ctx, r.files, statestore.Everything)
@@ -236,26 +218,4 @@ func (f *folderFeed) sample(ctx context.Context, r *runner) ([]storage.File, err
 		}
 	}
 	return nil, err
-}
-
-// remember writes a batch's files to the table of taken ones.
-func (f *folderFeed) remember(ctx context.Context, r *runner, files []storage.File) (statestore.Source, error) {
-	table := r.record.Sources[f.name].Taken
-	if len(files) == 0 {
-		return statestore.Source{Taken: table}, nil
-	}
-	kept := table.Kept()
-	old := table[kept:].Read(ctx, r.files, statestore.Everything)
-	w := statestore.NewWriter(func() (statestore.Draft, error) { return r.folder.Create(ctx, r.record.Batch+1) }, nil)
-	defer w.Close()
-	for _, e := range f.entries(files) {
-		old.Before(e.key, w.Add)
-		w.Add(e.key, statestore.Entry{Live: true, Due: statestore.Never, Row: e.version}.Append(nil))
-	}
-	old.Before(nil, w.Add)
-	if err := old.Close(); err != nil {
-		return statestore.Source{}, err
-	}
-	run, err := w.Finish()
-	return statestore.Source{Taken: table.Replace(kept, run)}, err
 }

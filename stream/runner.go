@@ -15,6 +15,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/inside"
 	"github.com/gamelan-dataflow/gamelan/internal/output"
 	"github.com/gamelan-dataflow/gamelan/internal/remote"
+	"github.com/gamelan-dataflow/gamelan/internal/s3"
 	"github.com/gamelan-dataflow/gamelan/internal/stateops"
 	"github.com/gamelan-dataflow/gamelan/internal/statestore"
 	"github.com/gamelan-dataflow/gamelan/internal/storage"
@@ -249,4 +250,19 @@ func (r *runner) await(ctx context.Context) error {
 		case <-time.After(r.config.Poll):
 		}
 	}
+}
+
+// requireShared fails if the runner is detached, and so may move to a worker that
+// does not see a path.
+func (r *runner) requireShared(ctx context.Context, path, what string) error {
+	if r.detached == nil || s3.IsURL(path) {
+		return nil
+	}
+	without, err := r.detached.Unshared(ctx, path)
+	if err != nil {
+		return fmt.Errorf("%w: %w", errCluster, err)
+	} else if len(without) > 0 {
+		return fmt.Errorf("worker %s does not see %s; %s of a detached stream must be on S3, or on a disk that every worker shares", without[0], path, what)
+	}
+	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -19,10 +18,7 @@ import (
 // shownBatches is how many of the latest the page has.
 const shownBatches = 120
 
-var errCancelled = fmt.Errorf("the stream was cancelled from its page: %w", context.Canceled)
-
-// status is how a stream is keeping up, for the cluster's page and metrics. It is
-// also the [view.Source] of the runner's own page, where the stream is one job.
+// status is how a stream is keeping up, for the cluster's page and metrics.
 type status struct {
 	mu      sync.Mutex
 	job     view.Job
@@ -121,55 +117,6 @@ func (s *status) lag() time.Duration {
 
 func (s *status) stream() view.Stream {
 	return view.Stream{LagSeconds: s.lag().Seconds(), PendingBytes: s.pending.bytes, Batches: append([]view.Batch{}, s.batches...)}
-}
-
-func (s *status) Cluster(context.Context) (view.Cluster, error) {
-	return view.Cluster{Now: time.Now(), Masters: []view.Master{}, Workers: []view.Worker{}}, nil
-}
-
-func (s *status) Jobs(context.Context) ([]view.Job, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return []view.Job{s.job}, nil
-}
-
-func (s *status) check(id string) error {
-	if id != s.job.ID {
-		return view.ErrNoJob
-	}
-	return nil
-}
-
-// Job gives the last batch's operators with the stream's batches.
-func (s *status) Job(ctx context.Context, id string) (view.Detail, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return view.Detail{
-		Job: s.job, Now: time.Now(), Stages: []view.Stage{}, Events: []view.Event{},
-		Stream: new(s.stream()), Report: detailOf(ctx, s.last).Report,
-	}, s.check(id)
-}
-
-func (s *status) Attempts(_ context.Context, id, _ string) (view.Attempts, error) {
-	return view.Attempts{Attempts: []view.Attempt{}}, s.check(id)
-}
-
-func (s *status) Log(_ context.Context, id, _ string) (view.Log, error) {
-	return view.Log{}, s.check(id)
-}
-
-func (s *status) Cancel(_ context.Context, id string) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch {
-	case s.check(id) != nil:
-		return view.ErrNoJob
-	case s.job.State == view.Succeeded || s.job.State == view.Failed:
-		return view.ErrEnded
-	case s.cancel != nil:
-		s.cancel(errCancelled)
-	}
-	return nil
 }
 
 func detailOf(ctx context.Context, run view.Source) (d view.Detail) {
