@@ -40,3 +40,13 @@ type take struct {
 	// after returns what the batch's record is to say of the source.
 	after func(ctx context.Context) (statestore.Source, error)
 }
+
+// noteTake adds to the current batch's input, all of which waits until the commit.
+func (r *runner) noteTake(name string, t take) {
+	r.current.takes[name] = t
+	var waiting backlog
+	for _, t := range r.current.takes {
+		waiting = waiting.plus(t.taken).plus(t.left)
+	}
+	r.status.waiting(waiting)
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -31,8 +32,8 @@ const (
 // stored table, so neither memory nor a commit grows with their number.
 type folderFeed struct {
 	name, path string
-	root       string // the folder from which files are named
-	glob       bool
+	root       string            // the folder from which files are named
+	pattern    string            // what follows it in a glob
 	watcher    *arrivals.Watcher // nil if nothing tells of arrivals
 	nextScan   time.Time         // zero before the first
 
@@ -52,17 +53,20 @@ func (r *runner) folderFeed(ctx context.Context, name, path string) (*folderFeed
 	if f, ok := r.feeds[name].(*folderFeed); ok && f.path == path {
 		return f, nil
 	}
-	if stored := r.record.Sources[name]; stored.Type != nil {
+	stored := r.record.Sources[name]
+	if stored.Type != nil {
 		return nil, incompatible("source", name, r.folder.Path, spellSource(stored), "files")
 	} else if err := storage.CheckPath(path); err != nil {
 		return nil, err
 	}
 	f := &folderFeed{name: name, path: path, root: storage.Resolve(r.dir, path), queued: map[string]bool{}}
 	if _, err := os.Stat(f.root); err != nil && strings.ContainsAny(path, "*?[{") {
-		root, _ := doublestar.SplitPattern(path)
-		f.root, f.glob = storage.Resolve(r.dir, root), true
+		root, pattern := doublestar.SplitPattern(path)
+		f.root, f.pattern = storage.Resolve(r.dir, root), filepath.Clean(pattern)
 	}
-	if f.covers(r.folder.Path) {
+	if err := f.checkRoot(stored); err != nil {
+		return nil, err
+	} else if f.holds(r.folder.SomeSegment()) {
 		return nil, fmt.Errorf("the state %s lies in the input %s, and would be read as input; keep it elsewhere", r.folder.Path, path)
 	}
 	if r.config.Follow && !s3.IsURL(f.root) {
@@ -78,9 +82,14 @@ func (r *runner) folderFeed(ctx context.Context, name, path string) (*folderFeed
 	return f, r.requireShared(ctx, f.root, "the input")
 }
 
-// covers reports whether all the files in a folder would be taken.
-func (f *folderFeed) covers(dir string) bool {
-	return !f.glob && storage.Within(dir, f.root) && !storage.IsMarker(strings.TrimPrefix(dir, f.root))
+// holds reports whether a file at a path would be input. It says no to the
+// markers that a glob asks for, which only a listing finds.
+func (f *folderFeed) holds(path string) bool {
+	name := strings.TrimPrefix(strings.TrimPrefix(path, f.root), "/")
+	if !storage.Within(path, f.root) || storage.IsMarker(name) {
+		return false
+	}
+	return f.pattern == "" || doublestar.MatchUnvalidated(f.pattern, name) || doublestar.MatchUnvalidated(f.pattern+"/**/*", name)
 }
 
 func (f *folderFeed) close() { f.watcher.Close() }
@@ -90,13 +99,14 @@ func (f *folderFeed) look(ctx context.Context, r *runner) (backlog, error) {
 	began := time.Now()
 	var files []storage.File
 	var err error
-	scan := lost || f.glob && len(paths) > 0 || !began.Before(f.nextScan)
+	scan := lost || !began.Before(f.nextScan)
 	if scan {
 		f.watcher.Add(f.root)
 		files, err = f.list(ctx, r)
 		f.watcher.AddFoldersOf(files)
 	} else {
-		for _, path := range paths {
+		// The folders that are watched may have other files too.
+		for _, path := range slices.DeleteFunc(paths, func(path string) bool { return !f.holds(path) }) {
 			// One that has gone again has not arrived.
 			if file, err := storage.Describe(path); err == nil {
 				files = append(files, file)
@@ -123,7 +133,7 @@ func (f *folderFeed) list(ctx context.Context, r *runner) (files []storage.File,
 			return files, err
 		}
 		// S3 has no empty folders, and a glob may match nothing yet.
-		if _, rootErr := os.Stat(f.root); storage.IsAbsent(err) && (s3.IsURL(f.root) || f.glob && rootErr == nil) {
+		if _, rootErr := os.Stat(f.root); storage.IsAbsent(err) && (s3.IsURL(f.root) || f.pattern != "" && rootErr == nil) {
 			return nil, nil
 		} else if rootErr != nil {
 			break

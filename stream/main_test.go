@@ -1,13 +1,17 @@
 package stream_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/gamelan-dataflow/gamelan/internal/clustertest"
 	"github.com/gamelan-dataflow/gamelan/internal/s3/s3test"
 	"github.com/gamelan-dataflow/gamelan/rdd"
 	"github.com/gamelan-dataflow/gamelan/stream"
@@ -107,6 +111,31 @@ func (s site) expect(name string, want ...string) {
 	s.Helper()
 	expect(s.T, name, s.read(name), want...)
 }
+
+func (s site) await(want ...string) { s.awaitIn("totals", want...) }
+
+func (s site) awaitIn(name string, want ...string) {
+	s.Helper()
+	clustertest.Eventually(s, fmt.Sprint(name, " to hold ", want), func() bool { return slices.Equal(s.read(name), want) })
+}
+
+// follow runs a follower until stop is called, or the test ends.
+func (s site) follow(run func(context.Context, stream.Config) (stream.Progress, error)) (stop func()) {
+	ctx, cancel := context.WithCancel(s.Context())
+	var following sync.WaitGroup
+	following.Go(func() {
+		if _, err := run(ctx, stream.Config{State: s.path("state"), Follow: true}); !errors.Is(err, context.Canceled) {
+			s.Errorf("the follower ended with %v", err)
+		}
+	})
+	s.Cleanup(following.Wait)
+	return func() {
+		cancel()
+		following.Wait()
+	}
+}
+
+func second[T any](_ T, err error) error { return err }
 
 func expect(t *testing.T, what string, got []string, want ...string) {
 	t.Helper()

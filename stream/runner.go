@@ -60,6 +60,7 @@ type runner struct {
 type attempt struct {
 	driver *driver.Run
 	takes  map[string]take
+	writes []output.Spec
 	hold   output.Hold
 }
 

@@ -1,59 +1,21 @@
 package stream_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/gamelan-dataflow/gamelan/internal/clustertest"
-	"github.com/gamelan-dataflow/gamelan/internal/remote"
 	"github.com/gamelan-dataflow/gamelan/internal/s3/s3test"
 	"github.com/gamelan-dataflow/gamelan/rdd"
 	"github.com/gamelan-dataflow/gamelan/stream"
 )
-
-func TestEachFileIsTakenOnce(t *testing.T) {
-	s := newSite(t)
-	s.put("b", "x")
-	s.put("_marker", "no")
-	must(s.count())
-	s.put("a/deep", "y", "x")
-	must(0, os.Remove(s.path("in/b")))
-	must(s.count(rdd.Overwrite()))
-	must(0, os.RemoveAll(s.path("totals")))
-	if p := must(s.count()); p.Batch != 3 || p.Bytes != 0 || p.Keys != 2 {
-		t.Errorf("%+v", p)
-	}
-	s.expect("totals", "x=2", "y=1")
-	s.expect("log", "x", "x", "y")
-
-	s.put("b", "other")
-	expectError(t, second(s.count()), "in/b has changed since the stream took it")
-	must(0, os.Remove(s.path("in/b")))
-	must(0, os.Remove(s.path("state/_commit.json")))
-	expectError(t, second(s.count()), "has lost its _commit.json")
-}
-
-func TestAFileThatIsBeingWrittenWaits(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("only Linux says whether a file is open for writing")
-	}
-	s := newSite(t)
-	file := must(os.Create(s.path("in/slow")))
-	must(file.WriteString("ha"))
-	must(s.count())
-	must(file.WriteString("lf\n"))
-	must(0, file.Close())
-	must(s.count())
-	s.expect("log", "half")
-}
 
 func TestABacklogIsTakenInBoundedBatches(t *testing.T) {
 	s := newSite(t)
@@ -108,37 +70,30 @@ func TestMistakesAreRefused(t *testing.T) {
 	}
 }
 
-// numbers is a log of the numbers below its length.
-type numbers int
-
-func (n numbers) Next(_ context.Context, from int, limit int64) (span stream.Span[int, int], _ error) {
-	for span.To = from; span.To < int(n) && span.Bytes < limit; span.To++ {
-		span.Splits, span.Bytes = append(span.Splits, span.To), span.Bytes+1
+func TestWritesThatWouldDoHarmAreRefused(t *testing.T) {
+	for _, c := range []struct{ in, replaced, added, want string }{
+		{in: "*", added: "_out", want: "would be read as input"},
+		{in: "in/*", added: "in/out", want: "overlaps the stream's input"},
+		{in: "in/**/*.csv", added: "in/out", want: "overlaps the stream's input"},
+		{in: "in", added: "in/out", want: "overlaps the stream's input"},
+		{in: "in", replaced: "state/segments", added: "out", want: "holds the stream's state"},
+		{in: "in", replaced: "out", added: "out/late", want: "holds another output of the batch"},
+		{in: "in/*.csv", replaced: "out", added: "in/out"},
+	} {
+		s := newSite(t)
+		// The writes come before the source is known.
+		_, err := s.run(func(b *stream.Batch) error {
+			rows := rdd.Parallelize(b.Context(), []visit{{"p", 1}})
+			err := errors.Join(
+				rdd.WriteCSV(rows, s.path(cmp.Or(c.replaced, "_totals")), rdd.Overwrite()),
+				rdd.WriteCSV(rows, s.path(c.added)))
+			stream.Files(b, "lines", s.path(c.in), rdd.ReadText)
+			return err
+		})
+		if (err == nil) != (c.want == "") || !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("%+v: %v", c, err)
+		}
 	}
-	span.More = span.To < int(n)
-	return span, nil
-}
-
-func (numbers) Read(_ *rdd.Task, split int, emit func(string)) error {
-	emit(fmt.Sprint(split))
-	return nil
-}
-
-func TestASourceGoesOnFromItsPosition(t *testing.T) {
-	s := newSite(t)
-	job := stream.Define("counting", func(b *stream.Batch, n int) error {
-		return rdd.WriteText(stream.ReadSource(b, "lines", numbers(n)), s.path("log"))
-	})
-	for _, n := range []int{3, 3, 6} {
-		must(job.Run(t.Context(), n, stream.Config{State: s.path("state"), BatchSize: 2}))
-	}
-	s.expect("log", "0", "1", "2", "3", "4", "5")
-	expectError(t, second(s.count()), "is a source with positions int64, and this program has it as files")
-}
-
-func (s site) await(want ...string) {
-	const name = "totals"
-	clustertest.Eventually(s, fmt.Sprint(name, " to hold ", want), func() bool { return slices.Equal(s.read(name), want) })
 }
 
 func TestAFollowerTakesFilesAsTheyComeAndIsAlone(t *testing.T) {
@@ -184,28 +139,4 @@ func TestAStreamOnS3(t *testing.T) {
 	}
 	server.Put(t, dir+"/in/0", "z\nb\n")
 	expectError(t, second(counting.Run(t.Context(), countingArgs{dir}, stream.Config{State: dir + "/state"})), "in/0 has changed")
-}
-
-func TestBatchesOnACluster(t *testing.T) {
-	s, cluster := newSite(t), clustertest.Start(t, clustertest.Options{Workers: 2, Slots: 2})
-	s.put("1", "a", "b", "a")
-	must(s.count(rdd.Cluster(cluster.File), rdd.Platform("cluster"), rdd.SplitSize(2)))
-	s.expect("totals", "a=2", "b=1")
-
-	client := must(remote.Dial(cluster.File))
-	defer client.Close()
-	flags := []string{"--dir", s.dir, "--state", s.path("state"), "--follow", "--platform=cluster"}
-	must(0, client.Submit(t.Context(), remote.Submission{ID: "follower", Name: "counting", Binary: must(os.Executable()), Args: flags, Dir: s.dir}))
-	s.put("2", "c")
-	s.await("a=2", "b=1", "c=1")
-	s.put("3", "c")
-	s.await("a=2", "b=1", "c=2")
-	expectError(t, second(s.count()), "is in use by another runner (job follower)")
-	runs := slices.DeleteFunc(must(client.Jobs(t.Context())), func(j remote.JobStatus) bool { return !strings.HasPrefix(string(j.ID), "follower.run-") })
-	if len(runs) < 2 {
-		t.Errorf("the follower's batches are the runs %v", runs)
-	}
-	must(client.Cancel(t.Context(), "follower"))
-	clustertest.Eventually(t, "the state to be free", func() bool { return second(s.count()) == nil })
-	s.expect("log", "a", "a", "b", "c", "c")
 }

@@ -51,10 +51,10 @@ func ReadSource[P, S, T any](b *Batch, name string, source Source[P, S, T], opts
 		if span.More = span.More && len(span.Splits) > 0; !span.More {
 			span.PendingBytes = 0
 		}
-		r.current.takes[name] = take{
+		r.noteTake(name, take{
 			feed: f, taken: backlog{len(span.Splits) > 0, span.Bytes, span.Oldest}, left: backlog{span.More, span.PendingBytes, span.Oldest},
 			after: func(context.Context) (statestore.Source, error) { return after, nil },
-		}
+		})
 		return span, err
 	})
 	b.more = b.more || span.More

@@ -44,7 +44,7 @@ func (e expiry) stateOption(o *stateOptions) { o.expires, o.after = true, time.D
 
 // Expire removes a key once no batch has had a row for it for the given time, by
 // the runner's clock. The first batch after that does so, and treats any row for
-// the key as its first.
+// the key as its first. A key keeps the expiry that it got with its last row.
 func Expire(after time.Duration) StateOption { return expiry(after) }
 
 // Update keeps a value for each key. For each key that has rows in the batch, fn

@@ -9,11 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gamelan-dataflow/gamelan/internal/dbtest"
 	"github.com/gamelan-dataflow/gamelan/rdd"
 	"github.com/gamelan-dataflow/gamelan/stream"
 	"github.com/gamelan-dataflow/gamelan/table"
-	_ "github.com/gamelan-dataflow/gamelan/table/sqlite"
 )
 
 func TestLateRowsAreCountedAndSetAside(t *testing.T) {
@@ -135,8 +133,6 @@ func TestAReaderKeepsItsCommitWhileTheStreamGoesOn(t *testing.T) {
 	expectError(t, err, `no state "other", but counts`)
 }
 
-func second[T any](_ T, err error) error { return err }
-
 type profile struct {
 	VisitCount int
 	Last       time.Time
@@ -185,41 +181,41 @@ bob,1,1970-01-02 00:00:00+00,00:01:00,,"[""x""]",bob!
 	s.expect("totals", "cy=1")
 }
 
-func TestATableIsUpdatedOnceTheBatchIsCommitted(t *testing.T) {
-	s, db := newSite(t), dbtest.New(t, dbtest.SQLite)
-	run := func(repeat bool, fault error) error {
-		return second(s.run(func(b *stream.Batch) error {
-			rows := table.SQL(b.Context(), "SELECT word FROM t WHERE word <> 'skip'", table.Tables{"t": stream.Files(b, "lines", s.path("in"), table.ReadCSV)})
-			words := rdd.Map(table.ToDataset[struct{ Word string }](rows), func(r struct{ Word string }) string { return r.Word })
-			changed := stream.Merge(b, "counts", ones(words), add).Changed()
-			if repeat {
-				changed = changed.Union(changed)
+// A state trusts a dataset that says it is partitioned by key.
+func TestRowsFindTheirKeysHoweverTheyWerePartitioned(t *testing.T) {
+	type numbered = rdd.Dataset[rdd.Pair[int, int]]
+	const keys = 500
+	s := newSite(t)
+	for i, arrange := range []func(numbered) numbered{
+		func(d numbered) numbered { return d },
+		func(d numbered) numbered { return rdd.ReduceByKey(d, add, rdd.Partitions(7)) },
+		func(d numbered) numbered { return rdd.ReduceByKey(d, add, rdd.Partitions(1)) },
+		func(d numbered) numbered { return rdd.ReduceByKey(d, add, rdd.Partitions(6)).Coalesce(4) },
+		func(d numbered) numbered { return rdd.ReduceByKey(d, add).Cache() },
+		func(d numbered) numbered { return rdd.SortBy(d, func(p rdd.Pair[int, int]) int { return p.Key }) },
+		func(d numbered) numbered { return rdd.SemiJoin(rdd.ReduceByKey(d, add), d) },
+		func(d numbered) numbered {
+			return rdd.MapValues(rdd.GroupByKey(d), func(all []int) int { return len(all) })
+		},
+		func(d numbered) numbered {
+			return rdd.MapValues(rdd.Join(d, rdd.ReduceByKey(d, add)), func(rdd.Joined[int, int]) int { return 1 })
+		},
+		func(d numbered) numbered {
+			half := func(odd int) numbered {
+				return rdd.ReduceByKey(d.Filter(func(p rdd.Pair[int, int]) bool { return p.Key%2 == odd }), add)
 			}
-			if err := stream.Upsert(b, "db", table.Open(b.Context(), db.URL), "counts", table.FromDataset(changed), "key"); err != nil {
-				return err
-			}
-			return fault
+			return half(0).Union(half(1))
+		},
+	} {
+		var rows []rdd.Pair[int, int]
+		var want []string
+		for key := range keys {
+			rows, want = append(rows, rdd.KV(key, 1)), append(want, fmt.Sprint(key, i+1))
+		}
+		must(s.run(func(b *stream.Batch) error {
+			all := stream.Merge(b, "counts", arrange(rdd.Parallelize(b.Context(), rows, rdd.Partitions(5))), add).All()
+			return rdd.WriteText(rdd.Map(all, func(p rdd.Pair[int, int]) string { return fmt.Sprint(p.Key, p.Value) }), s.path("all"), rdd.Overwrite())
 		}))
+		s.expect("all", want...)
 	}
-	holds := func(want ...string) {
-		t.Helper()
-		expect(t, "the table", db.Rows(t, `SELECT "key" || '=' || value FROM counts`), want...)
-	}
-	db.Exec(t, `CREATE TABLE counts ("key" text PRIMARY KEY, value integer)`)
-	s.put("1.csv", "word", "a", "b", "skip")
-	expectError(t, run(false, os.ErrClosed), "already closed")
-	expectError(t, run(true, nil), "the key (key) is NULL or repeated")
-	holds()
-	must(0, run(false, nil))
-	must(0, run(false, nil))
-	holds("a=1", "b=1")
-
-	db.Exec(t, `ALTER TABLE counts RENAME value TO other`)
-	s.put("2.csv", "word", "a")
-	expectError(t, run(false, nil), `no column "value"`, "the rows are committed")
-	expectError(t, second(s.run(func(*stream.Batch) error { return nil })), `the sink "db" has committed rows`)
-	db.Exec(t, `ALTER TABLE counts RENAME other TO value`)
-	s.put("3.csv", "word", "c")
-	must(0, run(false, nil))
-	holds("a=2", "b=1", "c=1")
 }

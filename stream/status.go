@@ -16,7 +16,7 @@ import (
 )
 
 // shownBatches is how many of the latest the page has.
-const shownBatches = 120
+const shownBatches = 100
 
 // status is how a stream is keeping up, for the cluster's page and metrics.
 type status struct {

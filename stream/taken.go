@@ -29,11 +29,23 @@ func (f *folderFeed) entries(files []storage.File) []fileEntry {
 	return entries
 }
 
+// checkRoot refuses a root that lies above or below the one from which files were
+// taken, since the same files would have other names.
+func (f *folderFeed) checkRoot(stored statestore.Source) error {
+	if was := stored.Root; was != "" && was != f.root && (storage.Within(was, f.root) || storage.Within(f.root, was)) {
+		return fmt.Errorf("the source %q knows its files by their names from %s, and would take them again from %s; "+
+			"change it back, or give the source a new name to start it afresh", f.name, was, f.root)
+	}
+	return nil
+}
+
 // remember writes a batch's files to the table of taken ones.
 func (f *folderFeed) remember(ctx context.Context, r *runner, files []storage.File) (statestore.Source, error) {
 	table := r.record.Sources[f.name].Taken
-	if len(files) == 0 {
-		return statestore.Source{Taken: table}, nil
+	if len(files) == 0 && len(table) == 0 {
+		return statestore.Source{}, nil
+	} else if len(files) == 0 {
+		return statestore.Source{Taken: table, Root: f.root}, nil
 	}
 	kept := table.Kept()
 	old := table[kept:].Read(ctx, r.files, statestore.Everything)
@@ -48,5 +60,5 @@ func (f *folderFeed) remember(ctx context.Context, r *runner, files []storage.Fi
 		return statestore.Source{}, err
 	}
 	run, err := w.Finish()
-	return statestore.Source{Taken: table.Replace(kept, run)}, err
+	return statestore.Source{Taken: table.Replace(kept, run), Root: f.root}, err
 }

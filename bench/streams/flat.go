@@ -73,21 +73,19 @@ func (c *flatCommand) Run(ctx context.Context, s site) error {
 
 	const rows, keys, samples = 100, 10_000, 100
 	dice := rand.New(rand.NewPCG(1, 1))
-	times, err := s.follow(ctx, cluster, c.Batches, func(int) []byte { return lines(rows, func(int) int { return dice.IntN(keys) }) }, func(i int) (err error) {
-		for _, g := range gauges {
-			if i%max(1, c.Batches/samples) == 0 {
+	took := &gauge{name: "time for a batch, ms", slack: 1}
+	for i := range c.Batches {
+		t, err := s.feed(ctx, cluster, lines(rows, func(int) int { return dice.IntN(keys) }))
+		took.values = append(took.values, float64(t)/float64(time.Millisecond))
+		if i%max(1, c.Batches/samples) == 0 {
+			for _, g := range gauges {
 				value, readErr := g.read()
 				g.values, err = append(g.values, value), errors.Join(err, readErr)
 			}
 		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	took := &gauge{name: "time for a batch, ms", slack: 1}
-	for _, t := range times {
-		took.values = append(took.values, float64(t)/float64(time.Millisecond))
+		if err != nil {
+			return err
+		}
 	}
 	return errors.Join(s.check(ctx, c.Batches*rows), judge(append([]*gauge{took}, gauges...)))
 }

@@ -66,9 +66,13 @@ func (c *latencyCommand) gamelan(ctx context.Context, s site) ([]time.Duration, 
 	if err := s.published(ctx, p, 1); err != nil {
 		return nil, err
 	}
-	times, err := s.follow(ctx, p, c.WarmUp+c.Files, latencyText, func(int) error { return rest(ctx) })
-	if err != nil {
-		return nil, err
+	times := make([]time.Duration, c.WarmUp+c.Files)
+	for i := range times {
+		if times[i], err = s.feed(ctx, p, latencyText(i)); err != nil {
+			return nil, err
+		} else if err := rest(ctx); err != nil {
+			return nil, err
+		}
 	}
 	return times, c.checkOutput(filepath.Join(s.Dir, "out", "part-*"))
 }

@@ -33,6 +33,8 @@ const (
 
 const chunkSize = 64 << 10
 
+var errMisplaced = errors.New("a row is not in its key's partition, so the state would lose it; this is a fault of the engine")
+
 // Apply returns what a batch's rows do to a stored table.
 func Apply[P graph.Keyed[K, V], K, V, S any](rows *graph.Node[P], name string, old Stored, clock Clock, step Step[K, V, S]) *graph.Node[Chunk] {
 	label := graph.Label{Name: name}
@@ -108,6 +110,7 @@ type applier struct {
 	op     *graph.Operator
 	clock  Clock
 	sorter *shuffle.Sorter
+	within statestore.Range
 	old    *statestore.Reader
 	emit   func(Chunk)
 
@@ -119,7 +122,7 @@ type applier struct {
 
 func newApplier(t *graph.Task, op *graph.Operator, old Stored, p int, clock Clock, emit func(Chunk)) *applier {
 	within := statestore.RangeOf(p, op.Partitions)
-	a := &applier{t: t, op: op, clock: clock, emit: emit, sorter: t.Scratch.Sorter(t.Scratch.Memory())}
+	a := &applier{t: t, op: op, clock: clock, within: within, emit: emit, sorter: t.Scratch.Sorter(t.Scratch.Memory())}
 	a.old = old.Table.Read(t.Context(), old.Files, within)
 	// The sort is stable, so a key's ticks precede its rows.
 	check(t, op, old.Table.Due(t.Context(), old.Files, within, clock.From, clock.To, func(key []byte) {
@@ -135,7 +138,10 @@ func (a *applier) close() {
 }
 
 func (a *applier) add(canonical, value []byte) {
-	a.key = statestore.AppendKey(a.key[:0], canonical)
+	// The write of the state would pass over such a key.
+	if a.key = statestore.AppendKey(a.key[:0], canonical); !a.within.Holds(a.key) {
+		a.t.Fail(a.op, errMisplaced)
+	}
 	a.sorter.Add(a.key, value)
 }
 

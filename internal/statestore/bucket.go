@@ -28,6 +28,8 @@ type bucket struct {
 	store     *s3.Client
 	etag      string // of the record
 	nextSweep time.Time
+
+	renewal, term time.Duration // of the lock
 }
 
 func (b *bucket) url(name string) string { return b.path + "/" + name }
@@ -140,8 +142,14 @@ func (b *bucket) sweep(ctx context.Context, dead func(string) bool) error {
 
 func (*bucket) pin(Table) (func(), error) { return func() {}, nil }
 
-// removeAll takes the manifest first, so that it never lists a part that is gone.
-func (b *bucket) removeAll(ctx context.Context, dir string) error {
+// empty takes the manifest first, so that it never lists a part that is gone.
+func (b *bucket) empty(ctx context.Context, dir string) error {
+	// A delivery can outlast the lock, and a successor's rows come with its commit.
+	if _, etag, err := b.store.Get(ctx, b.url(recordName)); err != nil {
+		return err
+	} else if etag != b.etag {
+		return b.takenOver()
+	}
 	if err := b.store.Remove(ctx, []string{dir + "/" + storage.ManifestName}); err != nil {
 		return err
 	}

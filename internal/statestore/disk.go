@@ -165,4 +165,4 @@ func (d disk) pin(t Table) (func(), error) {
 	return release, nil
 }
 
-func (disk) removeAll(_ context.Context, path string) error { return os.RemoveAll(path) }
+func (disk) empty(_ context.Context, outbox string) error { return os.RemoveAll(outbox) }

@@ -34,7 +34,8 @@ type place interface {
 	sweep(ctx context.Context, dead func(name string) bool) error
 	// pin keeps segments from being swept until release.
 	pin(t Table) (release func(), err error)
-	removeAll(ctx context.Context, path string) error
+	// empty removes an outbox, unless another runner may have filled it since.
+	empty(ctx context.Context, outbox string) error
 }
 
 // Folder is a stream's state folder, as one process sees it.
@@ -46,7 +47,7 @@ type Folder struct {
 // Open touches nothing yet.
 func Open(files *storage.Files, path string) *Folder {
 	if s3.IsURL(path) {
-		return &Folder{path, &bucket{path: path, store: files.Objects()}}
+		return &Folder{path, &bucket{path: path, store: files.Objects(), renewal: lockRenewal, term: lockTerm}}
 	}
 	return &Folder{path, disk(path)}
 }
@@ -96,11 +97,11 @@ func (f *Folder) Resume(ctx context.Context, stream string) (Record, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		names, err := f.segments(ctx)
 		for _, name := range names {
-			if batch, ok := batchOf(name); ok && batch > 1 {
+			if _, ok := batchOf(name); ok {
 				return r, fmt.Errorf("%s holds state but has lost its %s; restore the folder from a copy, or start again with an empty one", f.Path, recordName)
 			}
 		}
-		// The id is logged before any output is held under it.
+		// The id is logged before any segment is written, or output held under it.
 		if r = (Record{Stream: stream, ID: strings.ToLower(rand.Text()[:12])}); err == nil {
 			err = f.Commit(ctx, r)
 		}
@@ -140,6 +141,9 @@ func (f *Folder) Create(ctx context.Context, batch int64) (Draft, error) {
 	return f.create(ctx, fmt.Sprintf("%012d-%s.seg", batch, strings.ToLower(rand.Text()[:12])))
 }
 
+// SomeSegment is a path such as segments have.
+func (f *Folder) SomeSegment() string { return f.Path + "/" + segmentsDir + "/0.seg" }
+
 func batchOf(name string) (int64, bool) {
 	number, _, _ := strings.Cut(name, "-")
 	batch, err := strconv.ParseInt(number, 10, 64)
@@ -163,7 +167,7 @@ func (f *Folder) Outbox(name string) string { return f.Path + "/" + outboxDir + 
 
 // Delivered empties an outbox.
 func (f *Folder) Delivered(ctx context.Context, name string) error {
-	return f.removeAll(ctx, f.Outbox(name))
+	return f.empty(ctx, f.Outbox(name))
 }
 
 // Pin locates a state of the last commit, and keeps its files until release,

@@ -55,7 +55,7 @@ func (b *bucket) acquire(ctx context.Context, owner Owner) error {
 		switch {
 		case err != nil:
 			return err
-		case etag == "" || etag == seen && time.Since(since) > lockTerm:
+		case etag == "" || etag == seen && time.Since(since) > b.term:
 			if _, err := b.swap(ctx, lockName, lease{Owner: owner}.encode(), etag); !errors.Is(err, s3.ErrChanged) {
 				return err
 			}
@@ -67,7 +67,7 @@ func (b *bucket) acquire(ctx context.Context, owner Owner) error {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-time.After(lockRenewal / 4):
+		case <-time.After(b.renewal / 4):
 		}
 	}
 }
@@ -84,7 +84,7 @@ func (b *bucket) lock(ctx context.Context, owner Owner, lost func(error)) (func(
 			select {
 			case <-held.Done():
 				return
-			case <-time.After(lockRenewal):
+			case <-time.After(b.renewal):
 			}
 			if mine.Beat++; errors.Is(b.renew(held, mine), s3.ErrChanged) {
 				lost(b.takenOver())

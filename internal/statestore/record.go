@@ -34,6 +34,7 @@ type Source struct {
 	Type     *codec.Form `json:"type,omitempty"`
 	Position []byte      `json:"position,omitempty"`
 	Taken    Table       `json:"taken,omitempty"`
+	Root     string      `json:"root,omitempty"` // where the names of those start
 }
 
 // State is a table of keys, with what it takes to read it.
