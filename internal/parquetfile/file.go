@@ -38,6 +38,7 @@ type File struct {
 	props  *parquet.ReaderProperties
 	groups []Group
 	size   int64
+	ahead  int64 // the bytes to read at a time, for each column
 }
 
 // Footer is what [Open] has read of a file. It is safe for concurrent use.
@@ -64,7 +65,7 @@ func (t *Footer) Open(r io.ReaderAt) (f *File, err error) {
 
 func properties(allocator memory.Allocator) *parquet.ReaderProperties {
 	props := parquet.NewReaderProperties(allocator)
-	props.BufferedStreamEnabled = true
+	props.BufferedStreamEnabled, props.BufferSize = true, 0 // openPages replaces these streams
 	props.MaxCompressedPageSize, props.MaxUncompressedPageSize = maxPage, maxPage
 	return props
 }

@@ -41,7 +41,7 @@ func (s *Scan) Cursor(leaf *Node) *Cursor {
 // Start puts every cursor at the first row of a group.
 func (s *Scan) Start(g Group) {
 	s.group = g
-	s.file.props.BufferSize = readAheadOf(len(s.cursors))
+	s.file.ahead = readAheadOf(len(s.cursors))
 	for _, c := range s.cursors {
 		c.fail(guard(func() error { return c.open(s.file.reader.RowGroup(g.Index)) }))
 	}
@@ -111,17 +111,17 @@ func (c *Cursor) open(group *file.RowGroupReader) error {
 // column opens a chunk. DuckDB takes the differences of an INT32 column in 64
 // bits, which the decoder for 32 refuses, so those are decoded as INT64.
 func (f *File) column(group *file.RowGroupReader, chunk *metadata.ColumnChunkMetaData, leaf *Node) (file.ColumnChunkReader, error) {
-	meta := f.reader.MetaData()
-	if leaf.Type.stored != parquet.Types.Int32 || !strings.HasPrefix(meta.GetCreatedBy(), "DuckDB") ||
-		!slices.Equal(chunk.Encodings(), []parquet.Encoding{parquet.Encodings.DeltaBinaryPacked}) {
-		return group.Column(leaf.Column)
-	}
-	pages, err := group.GetColumnPageReader(leaf.Column)
+	pages, err := f.openPages(group, chunk, leaf)
 	if err != nil {
 		return nil, err
 	}
-	wide := schema.NewColumn(schema.NewInt64Node(leaf.Name, parquet.Repetitions.Optional, -1), leaf.Def, leaf.Rep)
-	return file.NewColumnReader(wide, pages, f.props.Allocator(), f.reader.BufferPool()), nil //nolint:staticcheck // nothing else decodes pages as another type
+	meta := f.reader.MetaData()
+	column := meta.Schema.Column(leaf.Column)
+	if leaf.Type.stored == parquet.Types.Int32 && strings.HasPrefix(meta.GetCreatedBy(), "DuckDB") &&
+		slices.Equal(chunk.Encodings(), []parquet.Encoding{parquet.Encodings.DeltaBinaryPacked}) {
+		column = schema.NewColumn(schema.NewInt64Node(leaf.Name, parquet.Repetitions.Optional, -1), leaf.Def, leaf.Rep)
+	}
+	return file.NewColumnReader(column, pages, f.props.Allocator(), f.reader.BufferPool()), nil //nolint:staticcheck // nothing else decodes pages that it is given
 }
 
 func (c *Cursor) fail(err error) {
@@ -131,7 +131,8 @@ func (c *Cursor) fail(err error) {
 }
 
 func (f *File) damaged(leaf *Node, g Group, err error) error {
-	return cmp.Or(f.source.err, fmt.Errorf("column %q of row group %d is damaged (%w); write or copy the file again", leaf.Path, g.Index, err))
+	return cmp.Or(f.source.err, fmt.Errorf("column %q of row group %d, rows %d to %d, is damaged (%w); write or copy the file again",
+		leaf.Path, g.Index, g.First+1, g.First+g.Rows, err))
 }
 
 // refill decodes more entries. After a failure it makes up one, which starts

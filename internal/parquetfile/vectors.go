@@ -49,16 +49,14 @@ type flatColumn struct {
 // Vectors starts to read some leaves. It reads far ahead only if the file is
 // remote. The caller closes the result.
 func (f *File) Vectors(leaves []*Node, remote bool) (v *Vectors, err error) {
-	props := properties(pagePool{})
-	if props.BufferSize = 16 << 10; remote {
-		props.BufferSize = readAheadOf(len(leaves))
+	if f.ahead = 16 << 10; remote {
+		f.ahead = readAheadOf(len(leaves))
 	}
-	f.props.BufferSize = props.BufferSize
 	v = &Vectors{file: f, scratch: make([]uint32, batch.Rows)}
 	for _, leaf := range leaves {
 		v.columns = append(v.columns, &flatColumn{leaf: leaf})
 	}
-	v.pages, err = file.NewParquetReader(io.NewSectionReader(f.source, 0, f.size), file.WithReadProps(props), file.WithMetadata(f.reader.MetaData()))
+	v.pages, err = file.NewParquetReader(io.NewSectionReader(f.source, 0, f.size), file.WithReadProps(properties(pagePool{})), file.WithMetadata(f.reader.MetaData()))
 	return v, err
 }
 
@@ -90,7 +88,7 @@ func (v *Vectors) Start(g Group) error {
 				scan := &Scan{file: v.file, group: g}
 				c.cursor = scan.Cursor(c.leaf)
 				err = c.cursor.open(v.file.reader.RowGroup(g.Index))
-			} else if c.pages, err = group.GetColumnPageReader(c.leaf.Column); err == nil {
+			} else if c.pages, err = v.file.openPages(group, chunk, c.leaf); err == nil {
 				err = c.nextPage()
 			}
 			width += c.width(min(max(chunk.TotalUncompressedSize()/g.Rows, 0), maxPage))

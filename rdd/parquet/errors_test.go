@@ -180,3 +180,11 @@ func TestDamagedFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailureNamesTheRow(t *testing.T) {
+	path := write(t, parquet.Encoder[one[int]]{GroupRows: 2}, one[int]{3}, one[int]{2}, one[int]{1}, one[int]{0}, one[int]{5})
+	wantError(t, locally(t, func(c *rdd.Context) error {
+		_, err := rdd.Map(parquet.Read[one[int]](c, path), func(row one[int]) int { return 6 / row.V }).Collect()
+		return err
+	}), "divide by zero (the last row read was row 4 of "+path+")")
+}

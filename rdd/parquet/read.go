@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gamelan-dataflow/gamelan/internal/bridge"
 	"github.com/gamelan-dataflow/gamelan/internal/parquetfile"
 	"github.com/gamelan-dataflow/gamelan/rdd"
 )
@@ -39,6 +40,7 @@ func (d *decoder[T]) Decode(piece *rdd.Piece, emit func(T)) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", piece.Path, err)
 	}
+	defer bridge.Task(piece.Task()).Locate(r.place)
 	for _, group := range r.file.Groups(piece.Start, piece.End, r.tests) {
 		if err := r.read(group, emit); err != nil {
 			return err
@@ -53,6 +55,7 @@ type reader[T any] struct {
 	piece *rdd.Piece
 	file  *parquetfile.File
 	fill  filler
+	last  int64 // the number of the last row passed on, from 1
 
 	tests  []*parquetfile.Test
 	tested []*parquetfile.Cursor // the cursor of each test
@@ -109,6 +112,7 @@ func (r *reader[T]) read(group parquetfile.Group, emit func(T)) error {
 		if r.scan.Err() != nil {
 			break
 		} else if r.bad == nil {
+			r.last = group.First + i + 1
 			emit(row)
 			continue
 		}
@@ -121,6 +125,13 @@ func (r *reader[T]) read(group parquetfile.Group, emit func(T)) error {
 		return fmt.Errorf("%s: %w", r.piece.Path, r.scan.Err())
 	}
 	return nil
+}
+
+func (r *reader[T]) place() string {
+	if r.last == 0 {
+		return ""
+	}
+	return fmt.Sprintf("row %d of %s", r.last, r.piece.Path)
 }
 
 func (r *reader[T]) passes() bool {
