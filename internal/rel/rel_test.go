@@ -61,3 +61,42 @@ func TestSameTellsFloatsByTheirBits(t *testing.T) {
 		t.Error("NaN must be written like itself, and 0 unlike -0")
 	}
 }
+
+func TestAlike(t *testing.T) {
+	type parts struct {
+		scan *Scan
+		join *Join
+		agg  *Aggregate
+	}
+	source := &View{}
+	plan := func(change func(parts)) Node {
+		left := &Scan{Source: source, Output: integers("a", "a").Output, Fields: []int{0, 1}}
+		right := Copy(left)
+		a, b := left.Output[0], right.Columns()[0]
+		join := &Join{Kind: Semi, Left: left, Right: &Filter{Input: right, Cond: predicate(Less, b, Const{IntValue(1)})}, On: predicate(Equal, a, b)}
+		agg := &Aggregate{Input: join, Keys: []Column{a}, Aggs: []Agg{{Func: Max, Args: []Expr{a}, Output: NewColumn(a.Field)}}}
+		change(parts{left, join, agg})
+		return agg
+	}
+	same := plan(func(parts) {})
+	if !Alike(same, plan(func(parts) {})) || !Alike(same, Copy(same)) {
+		t.Error("a plan is unlike its copy")
+	}
+	for name, change := range map[string]func(parts){
+		"source":    func(p parts) { p.scan.Source = &View{} },
+		"fields":    func(p parts) { p.scan.Fields = []int{1, 0} },
+		"pin":       func(p parts) { p.scan.Pin = "local" },
+		"constant":  func(p parts) { p.join.Right.(*Filter).Cond.(*Call).Args[1] = Const{IntValue(2)} },
+		"kind":      func(p parts) { p.join.Kind = Anti },
+		"test":      func(p parts) { p.join.On, p.join.Test = nil, p.join.On },
+		"key":       func(p parts) { p.agg.Keys = p.scan.Output[1:] },
+		"function":  func(p parts) { p.agg.Aggs[0].Func = Min },
+		"argument":  func(p parts) { p.agg.Aggs[0].Args[0] = p.scan.Output[1] },
+		"DISTINCT":  func(p parts) { p.agg.Aggs[0].Distinct = true },
+		"condition": func(p parts) { p.agg.Aggs[0].Args, p.agg.Aggs[0].Filter = nil, p.agg.Aggs[0].Args[0] },
+	} {
+		if other := plan(change); Alike(same, other) || Alike(other, same) {
+			t.Errorf("a plan is like one with another %s", name)
+		}
+	}
+}

@@ -43,7 +43,11 @@ func (s *source) Open(c *rdd.Context, scan *rel.Scan) (rdd.Dataset[batch.Batch],
 		emit(batch.Of(batch.Types(scan.Output), nil))
 		for rows := range slices.Chunk(s.rows[p*len(s.rows)/s.partitions:(p+1)*len(s.rows)/s.partitions], s.batchRows) {
 			s.given.Add(int64(len(rows)))
-			emit(batch.Of(batch.Types(scan.Output), rows))
+			all, read := batch.Of(batch.Types(s.scan().Output), rows), batch.Batch{Len: len(rows)}
+			for _, field := range scan.Fields {
+				read.Columns = append(read.Columns, all.Columns[field])
+			}
+			emit(read)
 		}
 	}
 	return bridge.Dataset(c, n), nil

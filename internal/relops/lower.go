@@ -29,7 +29,7 @@ func Lower(c *rdd.Context, n rel.Node) (rdd.Dataset[batch.Batch], error) {
 func LowerSeen(c *rdd.Context, n rel.Node, seen func(rel.Node, *graph.Node[batch.Batch])) (d rdd.Dataset[batch.Batch], err error) {
 	l := &lowering{
 		c: c, graph: bridge.Run(c).Graph, site: callsite.Here().Site, seen: seen,
-		lowered: map[rel.Node]flow{}, shared: sharedBy(n), feeds: map[rel.Node]exchange{},
+		lowered: map[rel.Node]flow{}, shared: sharedBy(n), twins: twinsIn(n), feeds: map[rel.Node]exchange{},
 	}
 	defer func() {
 		r := recover()
@@ -53,6 +53,7 @@ type lowering struct {
 	site    string            // for operators that have none
 	lowered map[rel.Node]flow // those that are stored, to be read more than once
 	shared  map[rel.Node]bool // those that are to be, for a feed's sake
+	twins   map[rel.Node]rel.Node
 	feeds   map[rel.Node]exchange
 	seen    func(rel.Node, *graph.Node[batch.Batch])
 }
@@ -76,7 +77,12 @@ func (l *lowering) lower(n rel.Node, need []rel.Column) (f flow) {
 	if stored, ok := l.lowered[n]; ok && len(among(stored.columns, need)) == len(among(n.Columns(), need)) {
 		return stored
 	}
-	if l.shared[n] {
+	first, repeated := l.twins[n]
+	if repeated && first != n {
+		return l.twin(n, first)
+	}
+	store := repeated || l.shared[n]
+	if store {
 		need = n.Columns()
 	}
 	l.as(n, func() { f = l.operator(n, among(n.Columns(), need)) })
@@ -84,7 +90,7 @@ func (l *lowering) lower(n rel.Node, need []rel.Column) (f flow) {
 		f.Name = l.describe(n)
 	}
 	l.annotate(n, f)
-	if l.shared[n] {
+	if store {
 		l.as(n, func() { f = f.stored() })
 		l.lowered[n] = f
 	}

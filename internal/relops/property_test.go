@@ -250,3 +250,23 @@ func TestCompositions(t *testing.T) {
 		return d.aggregate(n)
 	})
 }
+
+// An aggregate meets itself, or one that differs in a way that no description shows.
+func TestRepeatedAggregates(t *testing.T) {
+	agree(t, 80, false, func(d dice) rel.Node {
+		scan := d.table(nil)
+		for i := range scan.Output {
+			scan.Output[i].Name = "c"
+		}
+		first := d.aggregate(scan).(*rel.Aggregate)
+		first.Keys = []rel.Column{scan.Output[spread], scan.Output[wide]}
+		second := rel.Copy(first).(*rel.Aggregate)
+		switch other := second.Input.(*rel.Scan); d.IntN(4) {
+		case 0:
+			second.Keys[1] = other.Output[text]
+		case 1:
+			other.Source = d.table(scan).Source
+		}
+		return &rel.Join{Kind: oneOf(d, rel.Inner, rel.Left, rel.Full), Left: first, Right: second, On: call(rel.Equal, first.Keys[0], second.Keys[0])}
+	})
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/batch"
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
 	"github.com/gamelan-dataflow/gamelan/internal/report"
+	"github.com/gamelan-dataflow/gamelan/internal/rewrite"
 	"github.com/gamelan-dataflow/gamelan/rdd"
 )
 
@@ -90,6 +91,21 @@ func TestLimitReadsLittle(t *testing.T) {
 	r := reported(t, &rel.Limit{Input: scan, Offset: 1500, Count: 2}, ample, "1500|1500|", "1501|1501|")
 	if given := scan.Source.(*source).given.Load(); given != 2000 || r.Tasks != 1 {
 		t.Errorf("%d tasks read %d rows, want one to read two batches", r.Tasks, given)
+	}
+}
+
+func TestRepeatedAggregateIsComputedOnce(t *testing.T) {
+	scan, count, most := numbers(10_500, 3, func(i int64) int64 { return i / 1000 }), column(rel.Int64.Type()), column(rel.Int64.Type())
+	counts := &rel.Aggregate{Input: scan, Keys: scan.Output[1:], Aggs: []rel.Agg{{Func: rel.Count, Output: count}}}
+	greatest := &rel.Aggregate{Input: counts, Aggs: []rel.Agg{{Func: rel.Max, Args: []rel.Expr{count}, Output: most}}}
+	plan, err := rewrite.Optimize(totals(&rel.Join{Left: counts, Right: greatest, On: call(rel.Equal, count, most)}, scan.Output[1]))
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Keys 0 to 9 have 1,000 rows each, and key 10 has fewer.
+	reported(t, plan, ample, "10|45|")
+	if given := scan.Source.(*source).given.Load(); given != 10_500 {
+		t.Errorf("%d rows were read, want each of 10,500 once", given)
 	}
 }
 
