@@ -2,6 +2,7 @@ package table_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -101,3 +102,27 @@ func TestWritesOfTablesAreAllOrNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailureNamesTheBatch(t *testing.T) {
+	dir := filesFolder(t, map[string]string{"ids.jsonl": "{\"id\":1}\n\n{\"id\":0}\n", "ints.tsv": "n\n1\n2\n3\n"})
+	if _, err := filesQueryJob.Run(t.Context(), [2]string{filepath.Join(dir, "ints.tsv"), "select n from t"}); err != nil {
+		t.Fatal(err)
+	}
+	part := filepath.Join(dir, "out", "part-00000.parquet")
+	for _, test := range []struct{ path, column, want string }{
+		{filepath.Join(dir, "ids.jsonl"), "id", "%s:3, in a batch from line 1"},
+		{filepath.Join(dir, "ints.tsv"), "n - 2", "%s:4, in a batch from line 2"},
+		{part, "n - 2", "row 3 of %s, in a batch from row 1"},
+	} {
+		_, err := filesQueryJob.Run(t.Context(), [2]string{test.path, "select 1 / (" + test.column + ") as q from t"})
+		if want := "division by zero (the last row read was " + fmt.Sprintf(test.want, test.path) + ")"; err == nil || !strings.HasSuffix(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+// filesQueryJob writes the result of a query on a file beside that.
+var filesQueryJob = rdd.Define("files-query", func(c *rdd.Context, a [2]string) (rdd.None, error) {
+	result := table.SQL(c, a[1], table.Tables{"t": table.Read(c, a[0])})
+	return rdd.None{}, result.WriteParquet(filepath.Join(filepath.Dir(a[0]), "out"), rdd.Overwrite())
+})

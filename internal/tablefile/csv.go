@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gamelan-dataflow/gamelan/internal/batch"
+	"github.com/gamelan-dataflow/gamelan/internal/bridge"
 	"github.com/gamelan-dataflow/gamelan/internal/columns"
 	"github.com/gamelan-dataflow/gamelan/internal/csvstruct"
 	"github.com/gamelan-dataflow/gamelan/internal/inside"
@@ -130,14 +131,15 @@ func (d *decoder) readCSV(piece *rdd.Piece, stored []int, emit func(batch.Batch)
 		}
 		// Where all is text, a row that is like the header may well be meant.
 		typed := slices.ContainsFunc(d.found.Columns, func(c column) bool { return !c.Folder && !c.Type.Kind.Textual() })
-		out := d.newRows(stored, f.format.Style, emit)
+		out := d.newRows(piece.Path, text, stored, f.format.Style, emit)
+		defer bridge.Task(piece.Task()).Locate(out.place)
 		for f.Next() {
 			row, column, err := f.shape()
 			if row && typed && f.repeatsHeader() {
 				err = errHeaderAgain
 			} else if row {
 				column, err = f.fill(out, places)
-				out.end(len(f.Record()), err == nil)
+				out.end(f.Offset(), len(f.Record()), err == nil)
 			}
 			if err != nil {
 				if err := reject(records.Flaw{Offset: f.Offset(), Text: f.Record(), Column: column, Err: err}); err != nil {

@@ -22,6 +22,9 @@ type guess struct {
 	digits  bool // whether any value had one
 	floaty  bool // whether one was spelled as only floats are
 
+	code    string // the first value that may as well be a code, such as 1E5
+	numeric bool   // whether anything shows that it is not
+
 	looks looks
 
 	values, bytes float64
@@ -45,7 +48,7 @@ func (g *guess) keep(fits func(rel.Kind) bool) {
 
 // startFrom rules out the types that cannot hold all values of a kind.
 func (g *guess) startFrom(kind rel.Kind) {
-	g.digits = true
+	g.digits, g.numeric = true, kind != rel.Int64
 	g.keep(func(k rel.Kind) bool {
 		return k == kind || k > kind && k.Number() && kind.Number() || k == rel.Timestamp && kind == rel.Date
 	})
@@ -65,8 +68,29 @@ func (g *guess) see(text string) {
 	g.fitting = slices.DeleteFunc(g.fitting, func(p *parser) bool { return !g.fits(p, text) })
 	var room [48]byte
 	g.digits = g.digits || strings.ContainsAny(text, "0123456789")
+	if g.code == "" && likeCode(text) {
+		g.code = strings.Clone(text)
+	}
+	g.numeric = g.numeric || strings.ContainsFunc(text, func(r rune) bool { return !strings.ContainsRune(" 0123456789eE", r) })
 	g.floaty = g.floaty || strings.ContainsAny(text, "eE") ||
 		len(text) > floatDigits && strings.ContainsAny(text, ".,") && len(significant(room[:0], text)) > floatDigits
+}
+
+// likeCode reports whether a number is an exponent between digits and nothing else.
+func likeCode(number string) bool {
+	rest := strings.Trim(number, " 0123456789")
+	return rest == "e" || rest == "E"
+}
+
+// coded reports whether a column could be read as numbers, but has no mark or sign to say that it is.
+func (g *guess) coded() bool { return len(g.fitting) > 0 && g.code != "" && !g.numeric }
+
+// doubt says why a column that is text may be meant as something else, or returns "".
+func (g *guess) doubt(format Format) string {
+	if g.coded() {
+		return columns.Quote(g.code) + " may be a code or a number; table.WithTypes can say which"
+	}
+	return g.looks.doubt(format)
 }
 
 func (g *guess) fits(p *parser, text string) bool {
@@ -80,7 +104,9 @@ func (g *guess) parser() *parser {
 	if g.values == 0 || len(g.fitting) == 0 || !g.digits && g.fitting[0].Type.Kind != rel.Bool {
 		return nil // words such as "Nan" and "inf" alone are not numbers
 	}
-	if g.floaty && g.fitting[0].Type.Kind == rel.Decimal && len(g.fitting) > 1 && g.fitting[1].Type.Kind == rel.Float64 {
+	if g.coded() {
+		return nil
+	} else if g.floaty && g.fitting[0].Type.Kind == rel.Decimal && len(g.fitting) > 1 && g.fitting[1].Type.Kind == rel.Float64 {
 		return g.fitting[1]
 	}
 	return g.fitting[0]

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/gamelan-dataflow/gamelan/internal/batch"
+	"github.com/gamelan-dataflow/gamelan/internal/bridge"
 	"github.com/gamelan-dataflow/gamelan/internal/columns"
 	"github.com/gamelan-dataflow/gamelan/internal/inside"
 	"github.com/gamelan-dataflow/gamelan/internal/jsonrow"
@@ -122,6 +123,7 @@ func (s *Source) sampleJSON(text *records.Text, m *sample) error {
 			if g := m.guess(member.name); member.kind != 'n' {
 				g.keep(member.suits)
 				g.see(member.text)
+				g.numeric = true // what is not a number in JSON has been ruled out
 			}
 		}
 		if !m.count(line) {
@@ -156,7 +158,8 @@ func (d *decoder) readJSON(piece *rdd.Piece, stored []int, emit func(batch.Batch
 			return err
 		}
 		var o objects
-		out, place := d.newRows(stored, d.CSV.Style, emit), d.memberPlacer(stored)
+		out, place := d.newRows(piece.Path, text, stored, d.CSV.Style, emit), d.memberPlacer(stored)
+		defer bridge.Task(piece.Task()).Locate(out.place)
 		err = lines.Each(func(line string) {
 			if strings.TrimSpace(line) == "" {
 				return
@@ -164,7 +167,7 @@ func (d *decoder) readJSON(piece *rdd.Piece, stored []int, emit func(batch.Batch
 			members, name, err := o.cut(line)
 			if err == nil {
 				name, err = fillJSON(out, members, place)
-				out.end(len(line), err == nil)
+				out.end(lines.Offset(), len(line), err == nil)
 			}
 			if err != nil {
 				if err := reject(records.Flaw{Offset: lines.Offset(), Text: line, Column: name, Err: err}); err != nil {

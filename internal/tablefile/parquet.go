@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/gamelan-dataflow/gamelan/internal/batch"
+	"github.com/gamelan-dataflow/gamelan/internal/bridge"
 	"github.com/gamelan-dataflow/gamelan/internal/inside"
 	"github.com/gamelan-dataflow/gamelan/internal/parquetfile"
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
@@ -53,6 +54,16 @@ type parquetPiece struct {
 	piece      *rdd.Piece
 	types      []rel.Type
 	converters []*converter // nil where the file lacks the column
+
+	first, last int64 // the rows of the last batch, from 1
+}
+
+// place says where the last batch is, for a failure further on.
+func (p *parquetPiece) place() string {
+	if p.last == 0 {
+		return ""
+	}
+	return fmt.Sprintf("row %d of %s, in a batch from row %d", p.last, p.piece.Path, p.first)
 }
 
 func (d *decoder) readParquet(piece *rdd.Piece, stored []int, mayMatch func(func(int) bounds) bool, emit func(batch.Batch)) error {
@@ -81,6 +92,7 @@ func (d *decoder) readParquet(piece *rdd.Piece, stored []int, mayMatch func(func
 		return named(err)
 	}
 	defer vectors.Close()
+	defer bridge.Task(piece.Task()).Locate(p.place)
 	for _, group := range file.Groups(piece.Start, piece.End, nil) {
 		if !mayMatch(func(place int) bounds {
 			if c := p.converters[place]; c != nil {
@@ -102,8 +114,9 @@ func (d *decoder) readParquet(piece *rdd.Piece, stored []int, mayMatch func(func
 			if err != nil {
 				return err
 			}
+			p.first, p.last = row+1, row+int64(raw.Len)
 			emit(b)
-			row += int64(raw.Len)
+			row = p.last
 		}
 	}
 	return nil

@@ -1,22 +1,28 @@
 package tablefile
 
 import (
+	"fmt"
+
 	"github.com/gamelan-dataflow/gamelan/internal/batch"
 	"github.com/gamelan-dataflow/gamelan/internal/columns"
+	"github.com/gamelan-dataflow/gamelan/internal/records"
 )
 
 // rows gathers the rows of a text format into batches.
 type rows struct {
 	parsers []*parser
 	vectors []*batch.Vector
+	path    string
+	text    *records.Text
 	emit    func(batch.Batch)
 
+	first, last  int64 // the offsets of the batch's rows
 	count, bytes int
 	kept         []int32
 }
 
-func (s *Source) newRows(stored []int, style columns.Style, emit func(batch.Batch)) *rows {
-	r := &rows{emit: emit}
+func (s *Source) newRows(path string, text *records.Text, stored []int, style columns.Style, emit func(batch.Batch)) *rows {
+	r := &rows{path: path, text: text, emit: emit, last: -1}
 	for _, i := range stored {
 		c := s.found.Columns[i]
 		r.parsers, r.vectors = append(r.parsers, newParser(c, style)), append(r.vectors, batch.NewVector(c.Type, 0))
@@ -24,8 +30,27 @@ func (s *Source) newRows(stored []int, style columns.Style, emit func(batch.Batc
 	return r
 }
 
-// end ends a row that took some bytes of its file. Columns that got no value get NULL.
-func (r *rows) end(bytes int, keep bool) {
+// place says where the last batch is, for a failure further on.
+func (r *rows) place() string {
+	if r.last < 0 {
+		return ""
+	}
+	first, err := r.text.Line(r.first)
+	if err != nil {
+		return ""
+	}
+	last, err := r.text.Line(r.last)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprintf("%s:%d, in a batch from line %d", r.path, last, first)
+}
+
+// end ends a row that took some bytes from an offset of its file. Columns that got no value get NULL.
+func (r *rows) end(offset int64, bytes int, keep bool) {
+	if r.last = offset; r.count == 0 {
+		r.first = offset
+	}
 	if keep {
 		r.kept = append(r.kept, int32(r.count))
 	}

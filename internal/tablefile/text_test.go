@@ -79,6 +79,8 @@ func TestTextFilesAtEverySplitSize(t *testing.T) {
 			nil, "s text, b boolean, d date, o text, m text, f double precision, new numeric\n" +
 				"12|t|2024-01-31|{\"a\": [1]}|1|1000|NULL\n\"|NULL|NULL|NULL|x|NaN|1.50",
 		},
+		{"an exponent in JSON", files{"a.jsonl", `{"n":1E5,"s":"1E5"}`}, nil, "n double precision, s text\n100000|1E5"},
+		{"a code in a folder's name", files{"k=1E5/a.csv", "n\n1\n"}, nil, "n bigint, k text\n1|1E5"},
 		{"JSON with a layout", files{"a.jsonl", `{"d":"01/02/2024"}`}, opts{rdd.DateLayout("02/01/2006")}, "d date\n2024-02-01"},
 		{"JSON with a schema", files{"a.jsonl", `{"userId":"12","x":[]}`}, opts{schema("user_id int, gone date")}, "user_id integer, gone date\n12|NULL"},
 	} {
@@ -103,7 +105,10 @@ func TestInferenceLosesNothing(t *testing.T) {
 		{"25.5751546114546921;1", "numeric", ""},
 		{"0.30000000000000004;1", "double precision", ""},
 		{"1e-07;2;NaN;-Infinity", "double precision", ""},
-		{"1e3;9007199254740993", "numeric", "1000;9007199254740993"},
+		{"1E5;22E3;1234", "text", ""},
+		{"1E5;0.5", "double precision", "100000;0.5"},
+		{"1e5;-3", "double precision", "100000;-3"},
+		{"1e+3;9007199254740993", "numeric", "1000;9007199254740993"},
 		{"NaN;9007199254740993", "text", ""},
 		{"Nan;inf", "text", ""},
 		{"0x1p3;1_000", "text", ""},
@@ -141,7 +146,8 @@ func TestALateValueThatDoesNotFit(t *testing.T) {
 		{"1", "12345678901234567890", "is out of range", "the type numeric with"},
 		{"1", "NA", "is not valid", `rdd.NullText("NA")`},
 		{"1.5", `"1,5"`, "is not valid as numeric", "rdd.DecimalMark(',')"},
-		{"1e3", "9007199254740993", "would lose digits", "table.WithTypes"},
+		{"1", "1E5", "is not valid as bigint", "the type text with"},
+		{"1e+3", "9007199254740993", "would lose digits", "table.WithTypes"},
 		{"true", "2", "is not valid as boolean", "the type text"},
 		{"2024-01-31", "01/02/2024", "is not valid as date", "rdd.DateLayout"},
 		{"2024-01-31", "2024-01-31 10:00:00", "would lose its time of day", "the type timestamp with"},
@@ -241,20 +247,20 @@ func TestOptionsByName(t *testing.T) {
 }
 
 func TestTextThatMayBeMeantOtherwiseIsWarnedOf(t *testing.T) {
-	dir := folder(t, "a.tsv", "day\tprice\tgone\tid\tzip\tname\tunused\n"+
-		"01/02/2024\t1,5\t1\t1\t00123\tAn\t1,5\n"+"03/04/2024\t2\t2\t2\t12345\tBo\t2,5\n"+"05/06/2024\t3\tNA\tTotal\t1\t7\t3,5\n")
+	dir := folder(t, "a.tsv", "day\tprice\tgone\tid\tzip\tname\tunused\tcode\n"+
+		"01/02/2024\t1,5\t1\t1\t00123\tAn\t1,5\t12\n"+"03/04/2024\t2\t2\t2\t12345\tBo\t2,5\t1E5\n"+"05/06/2024\t3\tNA\tTotal\t1\t7\t3,5\t3\n")
 	var logged strings.Builder
 	log.SetOutput(&logged)
 	defer log.SetOutput(os.Stderr)
 	must(t, locally(t, func(c *rdd.Context) error {
 		source, err := tablefile.New(c, dir, "", nil)
 		for i := 0; i < 2 && err == nil; i++ {
-			_, err = collect(c, scanOf(source, []string{"day", "price", "gone", "id", "zip", "name"}))
+			_, err = collect(c, scanOf(source, []string{"day", "price", "gone", "id", "zip", "name", "code"}))
 		}
 		return err
 	}))
 	got := slices.Collect(strings.Lines(logged.String()))
-	want := []string{"rdd.DateLayout", "rdd.DecimalMark(',')", `rdd.NullText("NA")`, `"Total" is not`}
+	want := []string{"rdd.DateLayout", "rdd.DecimalMark(',')", `rdd.NullText("NA")`, `"Total" is not`, `"1E5" may be a code`}
 	if !slices.EqualFunc(got, want, strings.Contains) {
 		t.Errorf("the warnings are %q, want one with each of %q", got, want)
 	}
