@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/gamelan-dataflow/gamelan/internal/collector"
 	"github.com/gamelan-dataflow/gamelan/internal/ui"
 )
 
@@ -71,7 +72,7 @@ func fromCommandLine(program string, args any, commandLine []string, complain fu
 	if err != nil {
 		return nil, fmt.Errorf("%w (see --help)", err)
 	}
-	tuneCollector(int64(flags.Memory))
+	collector.Tune(int64(flags.Memory))
 	return append(flags.options(), runOption(func(o *runOptions) {
 		o.warn = func(message string) { complain("warning: " + message) }
 	})), nil

@@ -3,11 +3,11 @@ package rdd
 import (
 	"fmt"
 	"os"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 
 	"github.com/gamelan-dataflow/gamelan/internal/codec"
+	"github.com/gamelan-dataflow/gamelan/internal/collector"
 	"github.com/gamelan-dataflow/gamelan/internal/executor"
 	"github.com/gamelan-dataflow/gamelan/internal/output"
 	"github.com/gamelan-dataflow/gamelan/internal/remote"
@@ -66,7 +66,7 @@ func Init() {
 	if link == nil {
 		return
 	}
-	tuneCollector(link.Memory)
+	collector.Tune(link.Memory)
 	given, err := codec.Unmarshal[executorSetup](link.Setup)
 	job := defined.jobs[given.Job]
 	if err != nil || job == nil {
@@ -80,22 +80,4 @@ func Init() {
 		how += " the error: " + err.Error()
 	}
 	c.replay.Ended(lineage.Entry{Operators: c.graph.Fresh()}, how)
-}
-
-// ballast is never touched, so it takes no memory. It spaces out collections
-// while the live heap is small and blocks of input pass through it.
-var ballast []byte //nolint:unused // it only has to stay reachable
-
-// tuneCollector suits the garbage collector to a process that runs only jobs,
-// with a budget if one was given. GOGC and GOMEMLIMIT overrule it.
-func tuneCollector(budget int64) {
-	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
-		return
-	}
-	const slack = 32 << 20
-	ballast = make([]byte, slack)
-	if budget > 0 {
-		// The floor keeps a tiny budget from having the collector run without pause.
-		debug.SetMemoryLimit(max(budget, 128<<20) + slack)
-	}
 }
