@@ -3,7 +3,6 @@ package shuffle
 import (
 	"cmp"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -43,26 +42,6 @@ func (b *block) span(from, to int) []entry {
 	return b.entries[first(from):first(max(from, to))]
 }
 
-// load returns a frame, read into buf if it is on disk. The file is opened
-// for each frame, so that a merge of any width holds no descriptor.
-func (b *block) load(buf []byte, e entry) ([]byte, error) {
-	if b.path == "" {
-		return e.frame, nil
-	}
-	f, err := os.Open(b.path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	buf = sized(buf, int(e.size))
-	if _, err := f.ReadAt(buf, e.offset); errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("%w: its file is cut short", ErrDamaged)
-	} else if err != nil {
-		return nil, err
-	}
-	return buf, nil
-}
-
 // send writes the stream of the segments in [from, to).
 func (b *block) send(w io.Writer, from, to int) error {
 	entries := b.span(from, to)
@@ -81,8 +60,8 @@ func (b *block) send(w io.Writer, from, to int) error {
 func (b *block) copyFrames(w io.Writer, entries []entry) error {
 	buf := buffers.Get().(*[]byte)
 	defer buffers.Put(buf)
-	for _, e := range entries {
-		frame, err := b.load(*buf, e)
+	for unread := (frameQueue{block: b, entries: entries}); len(unread.entries) > 0; {
+		frame, err := unread.pop(*buf)
 		if err != nil {
 			return err
 		}

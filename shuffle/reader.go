@@ -9,8 +9,7 @@ import (
 
 // Reader reads the frames of a span, from a block or from a stream.
 type Reader struct {
-	block   *block
-	entries []entry
+	frameQueue
 
 	stream      io.Reader
 	bytes, rows int64 // that the stream has promised and not yet given
@@ -79,12 +78,11 @@ func (r *Reader) nextFrame() (frame []byte, owned bool, err error) {
 	case len(r.entries) == 0:
 		return nil, false, io.EOF
 	}
-	e := r.entries[0]
-	r.entries = r.entries[1:]
 	if r.block.path == "" {
-		return e.frame, false, nil
+		frame, err = r.pop(nil)
+		return frame, false, err
 	}
-	if r.packed, err = r.block.load(r.borrow(r.packed), e); err != nil {
+	if r.packed, err = r.pop(r.borrow(r.packed)); err != nil {
 		return nil, false, err
 	}
 	return r.packed, true, verify(r.packed)

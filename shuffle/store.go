@@ -100,7 +100,7 @@ func (s *Store) Read(span lineage.Span) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{block: b, entries: b.span(span.From, span.To)}, nil
+	return &Reader{frameQueue: frameQueue{block: b, entries: b.span(span.From, span.To)}}, nil
 }
 
 // Send writes a span as a stream, for [ReadStream], which checks it.

@@ -2,4 +2,8 @@
 
 package shuffle
 
+import "os"
+
 func preferHugePages[T any]([]T) {}
+
+func willRead(*os.File, int64, int64) {}

@@ -1,6 +1,7 @@
 package shuffle
 
 import (
+	"os"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -16,4 +17,9 @@ func preferHugePages[T any](table []T) {
 	if whole := (len(memory) - skip) / page * page; whole > 0 {
 		_ = unix.Madvise(memory[skip:skip+whole], unix.MADV_HUGEPAGE) // only advice
 	}
+}
+
+// willRead has the kernel start to fetch a stretch of a file.
+func willRead(f *os.File, offset, size int64) {
+	_ = unix.Fadvise(int(f.Fd()), offset, size, unix.FADV_WILLNEED) // only advice
 }
