@@ -8,7 +8,6 @@ import (
 func init() {
 	inside.RunOf = func(c any) inside.Run { return c.(*Context).inside() }
 	inside.TaskOf = func(t any) *graph.Task { return t.(*Task).task }
-	inside.NewTask = func(t *graph.Task, partition int) any { return &Task{t, partition} }
 	inside.FromCommandLine = func(program string, args any, commandLine []string, complain func(string)) (any, error) {
 		return fromCommandLine(program, args, commandLine, complain)
 	}
@@ -20,7 +19,7 @@ func (c *Context) inside() inside.Run {
 	s := &c.setup
 	return inside.Run{
 		Graph: &c.graph, Files: c.files, Driver: c.driver, Secrets: &c.secrets,
-		ID: s.Run, Dir: s.Dir, Settings: s.Settings, SplitSize: s.SplitSize, CollectLimit: s.CollectLimit,
+		ID: s.Run, Dir: s.Dir, SplitSize: s.SplitSize,
 		Overwrite: s.Overwrite, SkipBadRows: s.SkipBadRows, BadRowsDir: s.BadRowsDir, Pushdown: s.Pushdown, Detached: s.Detached,
 	}
 }

@@ -20,9 +20,6 @@ func Run(c *rdd.Context) inside.Run { return inside.RunOf(c) }
 // Task returns the attempt behind a task.
 func Task(t *rdd.Task) *graph.Task { return inside.TaskOf(t) }
 
-// NewTask wraps an attempt, as it computes a partition of some operator.
-func NewTask(t *graph.Task, partition int) *rdd.Task { return inside.NewTask(t, partition).(*rdd.Task) }
-
 // Node returns a dataset's node, or nil if it is the zero value.
 func Node[T any](d rdd.Dataset[T]) *graph.Node[T] {
 	_, node := inside.Parts(&d)

@@ -7,7 +7,6 @@ package inside
 
 import (
 	"github.com/gamelan-dataflow/gamelan/internal/driver"
-	"github.com/gamelan-dataflow/gamelan/internal/executor"
 	"github.com/gamelan-dataflow/gamelan/internal/graph"
 	"github.com/gamelan-dataflow/gamelan/internal/secret"
 	"github.com/gamelan-dataflow/gamelan/internal/storage"
@@ -20,16 +19,14 @@ type Run struct {
 	Files *storage.Files
 
 	// These are the same in the driver and in every executor.
-	ID           lineage.JobID
-	Dir          string // where relative paths start
-	Settings     executor.Settings
-	SplitSize    int64
-	CollectLimit int64
-	Overwrite    bool
-	SkipBadRows  bool
-	BadRowsDir   string
-	Pushdown     string // auto, always or never
-	Detached     bool   // a later driver may do an unfinished action again
+	ID          lineage.JobID
+	Dir         string // where relative paths start
+	SplitSize   int64
+	Overwrite   bool
+	SkipBadRows bool
+	BadRowsDir  string
+	Pushdown    string // auto, always or never
+	Detached    bool   // a later driver may do an unfinished action again
 
 	Driver  *driver.Run // nil in an executor
 	Secrets *secret.Set // what is blanked in the driver's errors
@@ -39,9 +36,8 @@ type Run struct {
 var (
 	// RunOf takes a *rdd.Context.
 	RunOf func(c any) Run
-	// TaskOf takes a *rdd.Task, and NewTask returns one.
-	TaskOf  func(t any) *graph.Task
-	NewTask func(t *graph.Task, partition int) any
+	// TaskOf takes a *rdd.Task.
+	TaskOf func(t any) *graph.Task
 	// FromCommandLine returns a []rdd.RunOption.
 	FromCommandLine func(program string, args any, commandLine []string, complain func(string)) (any, error)
 	// Misuse returns an *rdd.Error.
