@@ -120,7 +120,7 @@ func (f *Form) Type(preferred ...reflect.Type) (reflect.Type, error) {
 	if f == nil {
 		return nil, errDamaged
 	}
-	for _, t := range slices.Concat(preferred, []reflect.Type{timeType, locationType, addrType, addrPortType, prefixType}) {
+	for _, t := range slices.Concat(preferred, knownTypes) {
 		if f.Name == t.String() && f.String() == new(FormOf(t)).String() {
 			return t, nil
 		}

@@ -13,6 +13,8 @@ var (
 	addrType     = reflect.TypeFor[netip.Addr]()
 	addrPortType = reflect.TypeFor[netip.AddrPort]()
 	prefixType   = reflect.TypeFor[netip.Prefix]()
+
+	knownTypes = []reflect.Type{timeType, locationType, addrType, addrPortType, prefixType}
 )
 
 // knownCoders handle the standard types whose pointers mean something in one process only.
@@ -34,7 +36,7 @@ var knownKeys = map[reflect.Type]keyCoder{
 
 // knownAs returns the standard type that t is or is defined over, or nil.
 func knownAs(t reflect.Type) reflect.Type {
-	for _, known := range []reflect.Type{timeType, locationType, addrType, addrPortType, prefixType} {
+	for _, known := range knownTypes {
 		if t.Kind() == known.Kind() && t.ConvertibleTo(known) {
 			return known
 		}
