@@ -166,7 +166,8 @@ func Drain[T, R any](d Dataset[T], fn func(ctx context.Context, rows iter.Seq[T]
 }
 
 // ForEachPartition calls fn with each partition's rows, in the task that
-// computes them. After a worker's loss, fn may be called again for a partition.
+// computes them. fn may be called again for a partition: after a worker's loss,
+// or at the same time as an attempt that is slow.
 func (d Dataset[T]) ForEachPartition(fn func(t *Task, rows iter.Seq[T]) error) error {
 	done := MapPartitions(d, func(t *Task, rows iter.Seq[T], _ func(None)) error { return fn(t, rows) })
 	sumsUp(done.n.Operator)

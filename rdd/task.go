@@ -18,8 +18,8 @@ func (t *Task) Context() context.Context { return t.task.Context() }
 // Partition returns the partition's number, from 0.
 func (t *Task) Partition() int { return t.partition }
 
-// Attempt returns how many attempts came before this one: 0, unless a worker
-// or an executor was lost.
+// Attempt returns how many attempts came before this one: 0, unless the
+// partition is being computed again, or a slow attempt has been given a rival.
 func (t *Task) Attempt() int { return t.task.Try }
 
 // Counter is a sum that tasks add to. A partition counts once in an action,
