@@ -150,32 +150,6 @@ func (d *DetachedDriver) Open(ctx context.Context, spec JobSpec, keep int) (*Job
 	return j, nil
 }
 
-// Record appends entries to the job's journal without a step, and returns once
-// they are logged. It must not be called beside [Job.Run]. After an error, only
-// the same entries may be recorded next.
-func (j *Job) Record(ctx context.Context, entries []lineage.Entry) error {
-	if len(entries) == 0 {
-		return nil
-	}
-	encoded, err := proto.Marshal(wire.NewEntries(entries))
-	if err != nil {
-		return err
-	}
-	part := newParcel(encoded)
-	request := &wire.Recording{Job: string(j.id), Position: int64(j.entries), Journal: &wire.JournalPart{Count: int64(len(entries)), Entries: part.payload}}
-	err = j.insist(ctx, func(ctx context.Context, leader *grpc.ClientConn) error {
-		if err := part.upload(ctx, leader); err != nil {
-			return err
-		}
-		_, err := wire.NewJobsClient(leader).Record(ctx, request)
-		return err
-	})
-	if err == nil {
-		j.entries += len(entries)
-	}
-	return err
-}
-
 // decodeEntries reads a part of the journal, which a takeover may have cut.
 func decodeEntries(encoded []byte, count int64) ([]lineage.Entry, error) {
 	var part wire.Entries

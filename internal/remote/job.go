@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -230,29 +229,28 @@ func (j *Job) runStep(ctx context.Context, leader *grpc.ClientConn, request *wir
 	}
 }
 
-// Fetch reads spans straight from the worker that holds them: what
-// shuffle.Store.Send writes for each, one after another. All bytes that were
-// sent before an error are delivered before it.
-func (j *Job) Fetch(ctx context.Context, holder lineage.WorkerID, spans []lineage.Span) (io.ReadCloser, error) {
-	if err := j.locate(ctx, holder); err != nil {
-		return nil, err
+// Record appends entries to the job's journal without a step, and returns once
+// they are logged. It must not be called beside [Job.Run]. After an error, only
+// the same entries may be recorded next.
+func (j *Job) Record(ctx context.Context, entries []lineage.Entry) error {
+	if len(entries) == 0 {
+		return nil
 	}
-	return j.client.peers.fetch(ctx, j.id, holder, spans)
-}
-
-// Get reads what shuffle.Store.Export writes for a whole block. It fails as
-// [Job.Fetch] does, and ends with io.EOF only if the worker has sent it all.
-func (j *Job) Get(ctx context.Context, holder lineage.WorkerID, id lineage.BlockID) (io.ReadCloser, error) {
-	if err := j.locate(ctx, holder); err != nil {
-		return nil, err
+	encoded, err := proto.Marshal(wire.NewEntries(entries))
+	if err != nil {
+		return err
 	}
-	return j.client.peers.get(ctx, j.id, holder, id)
-}
-
-// locate asks the masters for a worker's address, unless that is known.
-func (j *Job) locate(ctx context.Context, worker lineage.WorkerID) (err error) {
-	if !j.client.peers.knows(worker) {
-		_, err = j.workers(ctx)
+	part := newParcel(encoded)
+	request := &wire.Recording{Job: string(j.id), Position: int64(j.entries), Journal: &wire.JournalPart{Count: int64(len(entries)), Entries: part.payload}}
+	err = j.insist(ctx, func(ctx context.Context, leader *grpc.ClientConn) error {
+		if err := part.upload(ctx, leader); err != nil {
+			return err
+		}
+		_, err := wire.NewJobsClient(leader).Record(ctx, request)
+		return err
+	})
+	if err == nil {
+		j.entries += len(entries)
 	}
 	return err
 }
@@ -260,36 +258,6 @@ func (j *Job) locate(ctx context.Context, worker lineage.WorkerID) (err error) {
 // Shipped is the bytes of this program that opening the job uploaded: none, if
 // the cluster had it.
 func (j *Job) Shipped() int64 { return j.shipped }
-
-// Put has export write a block's file to a live worker, taking them in turn. If
-// that one proves unreachable, export is called again for another.
-func (j *Job) Put(ctx context.Context, id lineage.BlockID, export func(io.Writer) error) (lineage.WorkerID, error) {
-	workers, err := j.workers(ctx)
-	if err != nil {
-		return "", err
-	}
-	err = errors.New("the cluster has no live worker; `gamelan status` lists them")
-	first := int(j.puts.Add(1))
-	for i := range workers {
-		worker := workers[(first+i)%len(workers)].ID
-		if err = j.client.peers.put(ctx, j.id, worker, id, export); err == nil {
-			return worker, nil
-		}
-		if !errors.Is(err, ErrUnreachable) {
-			break
-		}
-	}
-	return "", err
-}
-
-// workers is [Client.Workers] with an open job's patience.
-func (j *Job) workers(ctx context.Context) (workers []Worker, err error) {
-	err = j.client.insist(ctx, func(ctx context.Context, _ *grpc.ClientConn) (err error) {
-		workers, err = j.client.Workers(ctx)
-		return err
-	})
-	return workers, err
-}
 
 // Close ends the job, which succeeded if failure is empty. It returns within
 // a few seconds, once the job's executors are dead on the workers that answer.

@@ -9,6 +9,7 @@ import (
 	"math"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -209,6 +210,9 @@ func (c *Client) Cancel(ctx context.Context, id lineage.JobID) (JobStatus, error
 	}
 	return only(infos, id)
 }
+
+// IsCancellation reports whether an error says that the job was cancelled on the cluster.
+func IsCancellation(err error) bool { return strings.HasSuffix(err.Error(), ": "+wire.Cancelled) }
 
 // Wait returns a job's final status and, if it is detached, its result. It
 // rides out elections and restarts of the masters.

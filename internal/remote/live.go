@@ -155,36 +155,3 @@ func (j *Job) share() bool {
 	l.shared, l.plan = has, plan
 	return account.Changes.More && has.Changes == account.Changes.To
 }
-
-// View returns the cluster as its leader sees it, whichever master that is.
-func (c *Client) View() view.Source {
-	return view.Relay(func(ctx context.Context, question []byte) (answer []byte, err error) {
-		defer c.watch(ctx)()
-		err = c.query(ctx, cancelTimeout, func(ctx context.Context, leader *grpc.ClientConn) error {
-			reply, err := wire.NewJobsClient(leader).Look(ctx, &wire.Chunk{Data: question})
-			answer = reply.GetData()
-			return err
-		})
-		return answer, err
-	})
-}
-
-// Cluster describes the job's cluster. A detached job's driver may not ask.
-func (j *Job) Cluster(ctx context.Context) (view.Cluster, error) { return j.client.View().Cluster(ctx) }
-
-// IsCancellation reports whether an error says that the job was cancelled on the cluster.
-func IsCancellation(err error) bool { return strings.HasSuffix(err.Error(), ": "+wire.Cancelled) }
-
-// Page returns the token that opens every master's page, and the URL of the
-// leader's. That is empty unless it can be opened from this machine.
-func (c *Client) Page(ctx context.Context) (url, token string, err error) {
-	var access *wire.PageAccess
-	err = c.query(ctx, queryTimeout, func(ctx context.Context, leader *grpc.ClientConn) (err error) {
-		access, err = wire.NewJobsClient(leader).Page(ctx, &wire.Empty{})
-		return err
-	})
-	if host := access.GetHost(); host == "" || host == HostID() {
-		url = access.GetUrl()
-	}
-	return url, access.GetToken(), err
-}

@@ -25,6 +25,7 @@ const (
 	Client   Role = "client"
 	Admin    Role = "admin"
 	Executor Role = "executor" // of the one job that the certificate names
+	Driver   Role = "driver"   // of a detached job; the certificate names the job and one start
 )
 
 // serverName is what a server of this role proves in place of a host name,

@@ -5,10 +5,6 @@ import (
 	"strings"
 )
 
-// Driver is the role of a detached job's driver. Its certificate names the job
-// and one start of that driver.
-const Driver Role = "driver"
-
 // DriverOf names one start of a job's driver.
 func DriverOf(job string, start int64) Holder {
 	return Holder{Role: Driver, Name: job + "/" + strconv.FormatInt(start, 10)}
