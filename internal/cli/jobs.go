@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
@@ -38,9 +37,7 @@ func (c *jobsCommand) Run(ctx context.Context) error {
 			return err
 		}
 		if c.JSON {
-			out := json.NewEncoder(os.Stdout)
-			out.SetIndent("", "  ")
-			return out.Encode(jobs)
+			return printJSON(jobs)
 		}
 		table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(table, "ID\tNAME\tSTATE\tSUBMITTED\tTIME\tDRIVER")

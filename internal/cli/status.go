@@ -19,20 +19,25 @@ type statusCommand struct {
 }
 
 func (c *statusCommand) Run(ctx context.Context) error {
-	client, err := remote.Dial(c.Cluster)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	status, err := c.status(ctx, client)
-	if err != nil {
-		return err
-	}
-	if c.JSON {
-		out := json.NewEncoder(os.Stdout)
-		out.SetIndent("", "  ")
-		return out.Encode(status)
-	}
+	return c.withClient(func(client *remote.Client) error {
+		status, err := c.status(ctx, client)
+		if err != nil {
+			return err
+		}
+		if c.JSON {
+			return printJSON(status)
+		}
+		return printStatus(status)
+	})
+}
+
+func printJSON(value any) error {
+	out := json.NewEncoder(os.Stdout)
+	out.SetIndent("", "  ")
+	return out.Encode(value)
+}
+
+func printStatus(status remote.Status) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "NODE\tADDRESS\tPID\tSTATE\tTASKS")
 	for _, m := range status.Masters {

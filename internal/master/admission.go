@@ -126,7 +126,7 @@ func (m *Master) checkBlobCaller(ctx context.Context, sum []byte) error {
 	job := m.state.job(id)
 	switch {
 	case job == nil:
-		return errClosed(id, string(m.state.end(id).GetInfo().GetEnding().GetFailure()))
+		return m.errNotOpen(id)
 	case job.Driver.GetStart() != start:
 		return errReplaced(id)
 	case sum != nil && !m.namesBlob(caller, sum):

@@ -151,7 +151,7 @@ func (b *blobs) withOthers(enough int, do func(*grpc.ClientConn) error) error {
 func (b *blobs) admit(payloads ...*wire.Payload) error {
 	for _, p := range payloads {
 		if size := len(p.GetInline()); size > blob.InlineLimit {
-			return status.Errorf(codes.InvalidArgument, "%d bytes must be sent as a blob: the limit in place is %d", size, blob.InlineLimit)
+			return invalid("%d bytes must be sent as a blob: the limit in place is %d", size, blob.InlineLimit)
 		}
 		if len(p.GetSha256()) > 0 {
 			if err := b.replicate(p.Sha256); err != nil {

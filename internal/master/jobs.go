@@ -148,6 +148,11 @@ func errClosed(job, failure string) error {
 	return status.Errorf(codes.FailedPrecondition, "the cluster has closed job %s: %s", job, failure)
 }
 
+// errNotOpen gives the job's failure, if the log has one.
+func (m *Master) errNotOpen(job string) error {
+	return errClosed(job, string(m.state.end(job).GetInfo().GetEnding().GetFailure()))
+}
+
 // jobFor returns an open job on which the caller may act. Only the last start
 // of its driver may drive a detached one.
 func (r *reign) jobFor(ctx context.Context, id string) (*job, error) {
@@ -159,7 +164,7 @@ func (r *reign) jobFor(ctx context.Context, id string) (*job, error) {
 	case closing != nil:
 		return nil, errClosed(id, closing.failure)
 	case j == nil:
-		return nil, errClosed(id, string(r.master.state.end(id).GetInfo().GetEnding().GetFailure()))
+		return nil, r.master.errNotOpen(id)
 	case caller.Opened(id) && j.driver == nil:
 	case caller.Role == trust.Driver && (j.driver == nil || start != j.driver.state.Start):
 		return nil, errReplaced(id)

@@ -110,7 +110,7 @@ func (r *reign) submit(ctx context.Context, request *wire.StepRequest, plan line
 	entries := int(j.journal.entries + request.Journal.Count)
 	for _, stage := range plan.Stages {
 		if stage.Action < 0 || stage.Action > entries {
-			return nil, nil, status.Errorf(codes.InvalidArgument, "stage %d runs at position %d of a journal of %d entries", stage.ID, stage.Action, entries)
+			return nil, nil, invalid("stage %d runs at position %d of a journal of %d entries", stage.ID, stage.Action, entries)
 		}
 	}
 	if err := j.journal.checkRoom(request.Journal); err != nil {

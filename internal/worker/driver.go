@@ -47,7 +47,7 @@ func (d *driver) run() {
 	teller.Go(func() { d.news.keepTelling(d.ctx) })
 	exit, err := d.execute()
 	if errors.Is(err, syscall.ENOEXEC) {
-		exit = &wire.Exit{Failure: fmt.Appendf(nil, "worker %s cannot run the job's program: build it for %s/%s", d.in.info.Id, d.in.info.Os, d.in.info.Arch)}
+		exit = &wire.Exit{Failure: []byte(d.in.wrongSystem())}
 	} else if err != nil {
 		exit = d.crashed("could not start: " + transport.Reason(err))
 	}

@@ -50,8 +50,7 @@ func (e *executor) run() *lineage.Failure {
 	defer finish()
 	child, socket, err := spawn(e.ctx, syscall.SIGTERM, func() *exec.Cmd { return e.command(pipe.file) })
 	if errors.Is(err, syscall.ENOEXEC) {
-		return &lineage.Failure{Kind: lineage.Fatal, Message: fmt.Sprintf(
-			"worker %s cannot run the job's program: build it for %s/%s", s.info.Id, s.info.Os, s.info.Arch)}
+		return &lineage.Failure{Kind: lineage.Fatal, Message: s.wrongSystem()}
 	} else if err != nil {
 		return e.crashed("could not start: "+err.Error(), "")
 	}

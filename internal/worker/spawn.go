@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -49,6 +50,11 @@ func (w *worker) command(spec *wire.Job, dir, variable string) *exec.Cmd {
 	own := []string{variable + "=" + strconv.Itoa(release.Protocol), wire.VersionVariable + "=" + release.Version()}
 	cmd.Env = slices.Concat(inherited, secret.FromBytes(spec.Secrets).Environ(), own)
 	return cmd
+}
+
+// wrongSystem is the failure of a job whose program gave ENOEXEC.
+func (in *incarnation) wrongSystem() string {
+	return fmt.Sprintf("worker %s cannot run the job's program: build it for %s/%s", in.info.Id, in.info.Os, in.info.Arch)
 }
 
 func socketPair() (ours net.Conn, theirs *os.File, err error) {
