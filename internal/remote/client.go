@@ -1,5 +1,6 @@
 // Package remote is what a job's binary links to take part in a cluster: as a
-// driver through [Client] and [Job], or as an [Executor] under a worker.
+// driver through [Client] and [Job], or under a worker as an [Executor] or a
+// [DetachedDriver].
 //
 // It is an engine part, not offered to users: it may change in any release.
 package remote

@@ -69,7 +69,8 @@ type event struct {
 }
 
 // New returns the timeline of a job that began at the given time. All text
-// passes through blank, which removes secrets.
+// passes through blank, which removes secrets, but for printed lines: their
+// worker has done that.
 func New(began time.Time, blank func(string) string) *Timeline {
 	now := time.Now()
 	return &Timeline{

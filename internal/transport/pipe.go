@@ -9,7 +9,8 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// Pipe carries length-delimited messages between a worker and an executor.
+// Pipe carries length-delimited messages between a worker and an executor or a
+// detached driver.
 type Pipe struct {
 	in *bufio.Reader
 

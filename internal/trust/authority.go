@@ -33,7 +33,8 @@ const (
 func (r Role) serverName() string { return string(r) + ".gamelan.invalid" }
 
 const (
-	// LongLife is how long an authority lasts, and suits nodes and clients.
+	// LongLife is how long an authority lasts, and the certificates of a cluster
+	// on one machine.
 	LongLife = 10 * 365 * 24 * time.Hour
 
 	clockSkew = time.Hour

@@ -22,7 +22,7 @@ type File struct {
 
 	Credentials
 	GossipKey    []byte `json:"gossip_key,omitempty"`    // for masters and workers
-	AuthorityKey string `json:"authority_key,omitempty"` // for masters, which issue executors' certificates
+	AuthorityKey string `json:"authority_key,omitempty"` // for masters, which issue executors' and drivers' certificates
 }
 
 // NewCluster makes an authority and a gossip key, and returns the masters'

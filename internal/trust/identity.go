@@ -12,7 +12,7 @@ import (
 // Holder is whom a certificate names.
 type Holder struct {
 	Role Role
-	Name string // an executor's is its job's id
+	Name string // an executor's is its job's id; for a driver's, see DriverOf
 }
 
 // HolderOf names the other end of a connection whose handshake is done.
