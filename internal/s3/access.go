@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -88,10 +89,17 @@ func findKeys(cc *credentials.CredContext) (credentials.Value, error) {
 // withoutContent describes an error without the line of a file that a parser
 // quotes, which may hold a key.
 func withoutContent(err error) string {
-	if ini.IsErrDelimiterNotFound(err) || ini.IsErrEmptyKeyName(err) {
+	text := err.Error()
+	switch {
+	case ini.IsErrDelimiterNotFound(err) || ini.IsErrEmptyKeyName(err):
 		return "a line is not of the form name = value"
+	// The parser has no types for these.
+	case strings.Contains(text, "unclosed section"):
+		return "a [ is not closed"
+	case strings.Contains(text, "missing closing key quote"):
+		return "a quote is not closed"
 	}
-	return err.Error()
+	return text
 }
 
 func profileName() string { return cmp.Or(os.Getenv("AWS_PROFILE"), "default") }

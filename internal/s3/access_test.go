@@ -83,3 +83,19 @@ func TestKeysAreRenewedAsTheyExpire(t *testing.T) {
 		}
 	}
 }
+
+func TestAMalformedFileIsNotQuoted(t *testing.T) {
+	for _, variable := range []string{"AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"} {
+		for _, file := range []string{
+			"[default aws_secret_access_key = hush\n",
+			"[default]\n\"aws_secret_access_key = hush\n",
+			"[default]\naws_access_key_id = `k\naws_secret_access_key = hush",
+		} {
+			s3test.ClearEnvironment(t)
+			setFile(t, variable, file)
+			if _, err := s3.FromEnvironment(t.Context()); err == nil || strings.Contains(err.Error(), "hush") {
+				t.Errorf("with %q as %s: %v", file, variable, err)
+			}
+		}
+	}
+}
