@@ -124,15 +124,7 @@ type MissingError struct {
 }
 
 func (e *MissingError) Error() string {
-	const most = 20
-	shown := make([]string, 0, most+1)
-	for _, name := range e.Names[:min(len(e.Names), most)] {
-		shown = append(shown, Quote(name))
-	}
-	if len(e.Names) > most {
-		shown = append(shown, fmt.Sprintf("and %d more", len(e.Names)-most))
-	}
-	return fmt.Sprintf("there is no column %q for the field %s, only %s", e.Field.Name, e.Field.GoName, strings.Join(shown, ", "))
+	return fmt.Sprintf("there is no column %q for the field %s, only %s", e.Field.Name, e.Field.GoName, List(e.Names))
 }
 
 // Match returns the position of each field's column among a file's names, or
@@ -172,4 +164,17 @@ func Quote(text string) string {
 		return fmt.Sprintf("%.*q...", most, text)
 	}
 	return fmt.Sprintf("%q", text)
+}
+
+// List shows names in a message, only the first if they are many.
+func List(names []string) string {
+	const most = 20
+	var shown []string
+	for _, name := range names[:min(len(names), most)] {
+		shown = append(shown, Quote(name))
+	}
+	if len(names) > most {
+		shown = append(shown, fmt.Sprintf("and %d more", len(names)-most))
+	}
+	return strings.Join(shown, ", ")
 }

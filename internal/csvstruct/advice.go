@@ -12,10 +12,14 @@ import (
 
 // The guesses in this file only ever word an error: none changes a row.
 
+// The reasons for a bad row that tables give too.
 var (
-	errHeaderAgain      = errors.New("the row repeats the header, as when files are joined end to end")
-	errSpaceBeforeQuote = errors.New("a space precedes the quote, which must be a quoted field's first character")
-	errHeaderPresent    = errors.New("the row is a header, though rdd.NoHeader says that there is none")
+	ErrHeaderAgain      = errors.New("the row repeats the header, as when files are joined end to end")
+	ErrSpaceBeforeQuote = errors.New("a space precedes the quote, which must be a quoted field's first character")
+)
+
+var (
+	errHeaderPresent = errors.New("the row is a header, though rdd.NoHeader says that there is none")
 
 	commonSeparators = []byte{',', ';', '\t', '|'}
 	commonNulls      = []string{"na", "n/a", "#n/a", "null", `\n`, "none", "nil", "nan", "-", "."}

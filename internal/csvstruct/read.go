@@ -28,6 +28,14 @@ type Format struct {
 	Spreadsheet bool
 }
 
+// StyleOf returns the style in which to read one file.
+func (f Format) StyleOf(csv *records.CSV) columns.Style {
+	style := f.Style
+	// Semicolons are what spreadsheets use where a point marks thousands.
+	style.Doubtful = csv.Separator() == ';' && style.Decimal == 0 && style.Thousands == 0
+	return style
+}
+
 // fieldsOf returns the fields of T that are columns.
 func fieldsOf[T any]() ([]columns.Field, error) {
 	s, err := columns.Of(reflect.TypeFor[T](), "csv")
@@ -133,9 +141,7 @@ func (p *piece[T]) bind(fields []columns.Field) error {
 	if slices.Max(positions) < 0 {
 		return &columns.MissingError{Field: fields[0], Names: p.names}
 	}
-	// Semicolons are what spreadsheets use where a point marks thousands.
-	style := p.Style
-	style.Doubtful = p.csv.Separator() == ';' && style.Decimal == 0 && style.Thousands == 0
+	style := p.StyleOf(p.csv)
 	p.nullRows = p.Null == ""
 	for i, at := range positions {
 		if f := &fields[i]; at >= 0 {
@@ -172,7 +178,7 @@ func (p *piece[T]) fill() (column string, err error) {
 		f := &fields[b.at]
 		if p.padded && !f.Quoted {
 			if f.Text = p.unpad(f.Text, b.at); strings.HasPrefix(f.Text, `"`) && !p.NoQuotes {
-				return p.names[b.at], errSpaceBeforeQuote
+				return p.names[b.at], ErrSpaceBeforeQuote
 			}
 		}
 		if len(f.Text) == len(p.Null) && !f.Quoted && f.Text == p.Null {
@@ -216,7 +222,7 @@ func (p *piece[T]) flaw(column string, err error) records.Flaw {
 	if n := p.csv.Len(); n < len(p.names) && p.csv.Flaw() == nil {
 		column = p.names[n] // the first that is missing
 	} else if column != "" && p.isHeader() {
-		column, err = "", errHeaderAgain
+		column, err = "", ErrHeaderAgain
 		if p.NoHeader {
 			err = errHeaderPresent
 		}

@@ -2,7 +2,6 @@ package tablefile
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -16,11 +15,6 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/records"
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
 	"github.com/gamelan-dataflow/gamelan/rdd"
-)
-
-var (
-	errHeaderAgain      = errors.New("the row repeats the header, as when files are joined end to end")
-	errSpaceBeforeQuote = errors.New("a space precedes the quote, which must be a quoted field's first character")
 )
 
 // csvFile is an open piece of a CSV file. Inference and reading both go through it.
@@ -38,9 +32,7 @@ func (s *Source) openCSV(text *records.Text) (*csvFile, error) {
 		return nil, err
 	}
 	f := &csvFile{CSV: csv, format: s.CSV, names: s.found.Header, padded: csv.Spaced || s.CSV.TrimSpace}
-	// Semicolons are what spreadsheets use where a point marks thousands.
-	style := &f.format.Style
-	style.Doubtful = csv.Separator() == ';' && style.Decimal == 0 && style.Thousands == 0
+	f.format.Style = s.CSV.StyleOf(csv)
 	for i, name := range csv.Header {
 		f.names = append(f.names, cmp.Or(strings.TrimSpace(name), unnamed(i)))
 	}
@@ -99,7 +91,7 @@ func (f *csvFile) cell(at int) (text string, null bool, err error) {
 			text = strings.TrimPrefix(text, " ")
 		}
 		if strings.HasPrefix(text, `"`) && !f.format.NoQuotes {
-			return "", false, errSpaceBeforeQuote
+			return "", false, csvstruct.ErrSpaceBeforeQuote
 		}
 	}
 	return text, text == f.format.Null, nil
@@ -136,7 +128,7 @@ func (d *decoder) readCSV(piece *rdd.Piece, stored []int, emit func(batch.Batch)
 		for f.Next() {
 			row, column, err := f.shape()
 			if row && typed && f.repeatsHeader() {
-				err = errHeaderAgain
+				err = csvstruct.ErrHeaderAgain
 			} else if row {
 				column, err = f.fill(out, places)
 				out.end(f.Offset(), len(f.Record()), err == nil)

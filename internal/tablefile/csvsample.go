@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gamelan-dataflow/gamelan/internal/columns"
 	"github.com/gamelan-dataflow/gamelan/internal/records"
 )
 
@@ -137,7 +138,7 @@ func (s *Source) doubtHeader(f *csvFile, head []headRecord, guesses []*guess) st
 		}
 	}
 	if looksLikeRow(f.names, guesses) {
-		return fmt.Sprintf("the header, %s, looks like a row; if it is one, use rdd.NoHeader; %s", listNames(f.names), confirm)
+		return fmt.Sprintf("the header, %s, looks like a row; if it is one, use rdd.NoHeader; %s", columns.List(f.names), confirm)
 	}
 	return ""
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/gamelan-dataflow/gamelan/internal/columns"
 	"github.com/gamelan-dataflow/gamelan/internal/inside"
@@ -91,7 +90,7 @@ func (s *Source) choose(seen []sighting) error {
 				c.Refusal = seen[at].Refusal
 			}
 		} else if len(seen) > 0 && !s.merge && s.found.Format != JSONLines {
-			return fmt.Errorf("%s has no column %q, only %s", s.path, f.Name, listNames(names))
+			return fmt.Errorf("%s has no column %q, only %s", s.path, f.Name, columns.List(names))
 		}
 		if s.whole || at < 0 {
 			chosen = append(chosen, c)
@@ -109,18 +108,6 @@ func (s *Source) choose(seen []sighting) error {
 		stats.Bytes += stats.Rows * c.stats.Width
 	}
 	return nil
-}
-
-func listNames(names []string) string {
-	const most = 20
-	var shown []string
-	for _, name := range names[:min(len(names), most)] {
-		shown = append(shown, columns.Quote(name))
-	}
-	if len(names) > most {
-		shown = append(shown, fmt.Sprintf("and %d more", len(names)-most))
-	}
-	return strings.Join(shown, ", ")
 }
 
 // place finds the table's columns among a file's, or gives -1 for those that
@@ -146,7 +133,7 @@ func (s *Source) place(names []string) ([]int, error) {
 		if places[i] = at; at >= 0 {
 			taken[at] = true
 		} else if !c.Folder && !s.merge {
-			return nil, fmt.Errorf("there is no column %q, only %s; %s", c.Name, listNames(names), merge)
+			return nil, fmt.Errorf("there is no column %q, only %s; %s", c.Name, columns.List(names), merge)
 		}
 	}
 	if at := slices.Index(taken, false); at >= 0 && !s.whole {
