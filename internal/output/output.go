@@ -21,7 +21,8 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/storage"
 )
 
-// Mode is what a write does with what its folder holds.
+// Mode is what a write does with what its folder holds. A stream's record stores
+// its number, so a new one goes last.
 type Mode int
 
 const (

@@ -3,8 +3,9 @@
 // levels and values in both directions. It knows nothing of users' types or of
 // where files are kept. It is an engine part, not offered to users.
 //
-// arrow-go does the encoding, and may panic on bytes that are not what they
-// claim to be. Every call that hands it a file's bytes is guarded here.
+// [Vectors] decodes the usual encodings itself. arrow-go does the rest, and may
+// panic on bytes that are not what they claim to be. Every call that hands it a
+// file's bytes is guarded here.
 package parquetfile
 
 import (

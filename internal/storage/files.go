@@ -1,5 +1,6 @@
 // Package storage is a job's files: listing, splitting and reading its input,
-// wherever that is. It knows no row format.
+// wherever that is, and the manifests, locks and compressors that writers use.
+// It knows no row format.
 //
 // It is an engine part, not offered to users: it may change in any release.
 package storage

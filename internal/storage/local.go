@@ -28,15 +28,13 @@ func (t *localTree) ReadDir(path string) ([]fs.DirEntry, error) {
 }
 
 // Settled implements tree: a write publishes by putting one folder in another's place.
-func (t *localTree) Settled() (bool, error) { return t.unmoved(), nil }
-
-func (t *localTree) unmoved() bool {
+func (t *localTree) Settled() (bool, error) {
 	for path, before := range t.read {
 		if now, err := os.Stat(path); err != nil || !os.SameFile(before, now) {
-			return false
+			return false, nil
 		}
 	}
-	return true
+	return true, nil
 }
 
 func versionOf(info fs.FileInfo) Version {

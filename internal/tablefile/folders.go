@@ -56,7 +56,7 @@ func (s *Source) surveyFolders(key string) sighting {
 	return sighting{column{Field: rel.Field{Name: key, Type: g.best()}, Folder: true}, g.stats(files, files)}
 }
 
-func (*Source) folderValue(f storage.File, c column) (rel.Value, error) {
+func folderValue(f storage.File, c column) (rel.Value, error) {
 	text, ok := folderText(f, c.Name)
 	if !ok {
 		return rel.Null(c.Type), nil

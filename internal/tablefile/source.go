@@ -165,7 +165,7 @@ func (d *decoder) Decode(piece *rdd.Piece, emit func(batch.Batch)) error {
 	for out, i := range d.scan.Fields {
 		switch c := d.found.Columns[i]; {
 		case c.Folder:
-			value, err := d.folderValue(inside.FileOf(piece), c)
+			value, err := folderValue(inside.FileOf(piece), c)
 			if err != nil {
 				return err
 			}

@@ -48,7 +48,7 @@ func Fields(t reflect.Type) ([]Field, error) {
 		}
 		name := f.Name
 		if tagged, _, _ := strings.Cut(t.FieldByIndex(f.Index).Tag.Get("table"), ","); tagged == "" && name == f.GoName {
-			name = snakeCase(name)
+			name = SnakeCase(name)
 		}
 		if j := slices.IndexFunc(fields[:i], func(g Field) bool { return g.Column.Name == name }); j >= 0 {
 			return nil, fmt.Errorf("the fields %s and %s of %v are both named %q; change the tag of one", all[j].GoName, f.GoName, t, name)
@@ -60,8 +60,9 @@ func Fields(t reflect.Type) ([]Field, error) {
 	return fields, nil
 }
 
-// snakeCase turns OrderID into order_id, and HTTPStatus into http_status.
-func snakeCase(name string) string {
+// SnakeCase returns the name of the column that a field without a tag makes:
+// order_id for OrderID, and http_status for HTTPStatus.
+func SnakeCase(name string) string {
 	var out []rune
 	runes := []rune(name)
 	for i, r := range runes {

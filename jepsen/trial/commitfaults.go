@@ -79,10 +79,7 @@ func (t *trial) killAtCommits(ctx context.Context, plan plannedStream) {
 			runner.child.signalled.Store(true)
 		}
 		fault := history.Fault{Span: history.Span{From: t.now()}, Kind: KillAtCommit, Target: "the runner of " + plan.id + ", " + step.name}
-		if runner.Signal(syscall.SIGKILL) == nil && poll(ctx, patience, func() bool {
-			state, _ := processState(runner.Pid)
-			return state == gone || state == zombie
-		}) {
+		if runner.Signal(syscall.SIGKILL) == nil && poll(ctx, patience, runner.dead) {
 			fault.To, fault.Effect = t.now(), "it died"
 			t.record(func(h *history.History) { h.Faults = append(h.Faults, fault) })
 		}

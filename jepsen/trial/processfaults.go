@@ -16,6 +16,11 @@ type victim struct {
 	child *child // nil unless the trial started it
 }
 
+func (v victim) dead() bool {
+	state, _ := processState(v.Pid)
+	return state == gone || state == zombie
+}
+
 func (t *trial) offspring(what, variable string) (found []victim) {
 	for _, w := range t.workers {
 		for _, p := range w.process.Load().offspring(variable) {
@@ -58,11 +63,7 @@ func (s *strike) kill(list func() []victim) error {
 	if v.child != nil {
 		v.child.signalled.Store(true)
 	}
-	dead := func() bool {
-		state, _ := processState(v.Pid)
-		return state == gone || state == zombie
-	}
-	if !dead() && v.Signal(syscall.SIGKILL) == nil && poll(s.ctx, patience, dead) {
+	if !v.dead() && v.Signal(syscall.SIGKILL) == nil && poll(s.ctx, patience, v.dead) {
 		s.Effect = "it died"
 	}
 	return nil
