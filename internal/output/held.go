@@ -133,10 +133,11 @@ func (o *Outputs) Publish(ctx context.Context, held Held) error {
 		return nil
 	}
 	var err error
-	if held.Mode == Append {
-		err = moveIn(held)
+	if w := (&diskWrite{Spec: spec, outputs: o}); held.Mode == Append {
+		// A job's append would otherwise leave out the parts that arrive while it commits.
+		err = w.locked(func() error { return moveIn(held) })
 	} else {
-		err = swapIn(ctx, &diskWrite{Spec: spec, outputs: o}, held, nothing)
+		err = swapIn(ctx, w, held, nothing)
 	}
 	if err != nil {
 		return err
