@@ -3,7 +3,6 @@ package accum
 import (
 	"bytes"
 	"cmp"
-	"math"
 	"slices"
 	"unsafe"
 
@@ -43,12 +42,12 @@ func newExtreme(t rel.Type, sign int) Accumulator {
 		})
 	case storage == batch.InFloats:
 		return of(&extreme[float64]{
-			typ: t, sign: sign, compare: compareFloats, put: (*batch.Vector).AddFloat,
+			typ: t, sign: sign, compare: scalar.CompareFloats, put: (*batch.Vector).AddFloat,
 			at: func(v *batch.Vector, i int) float64 { return v.Floats[i] },
 		})
 	case storage == batch.InSpans:
 		return of(&extreme[rel.Span]{
-			typ: t, sign: sign, compare: compareSpans,
+			typ: t, sign: sign, compare: scalar.CompareSpans,
 			at:  func(v *batch.Vector, i int) rel.Span { return v.Spans[i] },
 			put: func(v *batch.Vector, s rel.Span) { v.Add(rel.Value{Type: t, Span: s}) },
 		})
@@ -63,20 +62,6 @@ func newExtreme(t rel.Type, sign int) Accumulator {
 		typ: t, sign: sign, compare: cmp.Compare[int64], put: (*batch.Vector).AddInt,
 		at: func(v *batch.Vector, i int) int64 { return v.Ints[i] },
 	}})
-}
-
-// compareFloats puts NaN above every number.
-func compareFloats(a, b float64) int {
-	if math.IsNaN(a) || math.IsNaN(b) {
-		return cmp.Compare(b, a)
-	}
-	return cmp.Compare(a, b)
-}
-
-func compareSpans(a, b rel.Span) int {
-	aDays, aMicros := scalar.SpanLength(a)
-	bDays, bMicros := scalar.SpanLength(b)
-	return cmp.Or(cmp.Compare(aDays, bDays), cmp.Compare(aMicros, bMicros))
 }
 
 func (r *extreme[T]) offer(s *best[T], value T) {
