@@ -42,7 +42,7 @@ func (v *survey) offerKeys(at *spot, join *rel.Join) {
 		case other.databases(map[int]bool{})[own.part.db.ID]:
 			continue // A database's statements run together, to share a snapshot.
 		case join.Kind == rel.Semi: // In the others, a row that fails the test still counts.
-			cond = rel.Conjoin(append(rel.Conjuncts(cond), rel.Conjuncts(join.Test)...)...)
+			cond = join.Matching()
 		}
 		offer, q := &joinKeys{own: own, other: other, most: maxListed}, own.part.query
 		keys, _ := rel.SplitJoin(cond, own.node.Columns(), other.node.Columns())

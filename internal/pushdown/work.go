@@ -85,7 +85,7 @@ func (at *spot) seeks(term rel.Expr) bool {
 }
 
 func joinKeysOf(n *rel.Join) (keys []rel.JoinKey, rest rel.Expr) {
-	return rel.SplitJoin(rel.Conjoin(append(rel.Conjuncts(n.On), rel.Conjuncts(n.Test)...)...), n.Left.Columns(), n.Right.Columns())
+	return rel.SplitJoin(n.Matching(), n.Left.Columns(), n.Right.Columns())
 }
 
 // own returns the seconds of one core for an operator alone, on either platform.

@@ -112,6 +112,10 @@ type JoinKey struct {
 	NullsMatch  bool // the term is NotDistinct, not Equal
 }
 
+// Matching returns the condition under which a pair makes a left row's mark true:
+// both On and Test. It is nil if the join has neither.
+func (n *Join) Matching() Expr { return Conjoin(append(Conjuncts(n.On), Conjuncts(n.Test)...)...) }
+
 // SplitJoin divides a condition into its equalities between two sides, and the
 // rest, which is nil if there is nothing else.
 func SplitJoin(cond Expr, left, right []Column) (keys []JoinKey, rest Expr) {

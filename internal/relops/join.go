@@ -59,7 +59,7 @@ var fates = map[rel.JoinKind]fate{
 func (l *lowering) join(n *rel.Join, need []rel.Column) flow {
 	on, test := n.On, n.Test
 	if n.Kind == rel.Semi {
-		on, test = both(on, test), nil
+		on, test = n.Matching(), nil
 	}
 	if keys, rest := rel.SplitJoin(test, n.Left.Columns(), n.Right.Columns()); len(keys) > 0 && rest == nil {
 		return l.nullAware(n, keys, need)

@@ -17,7 +17,7 @@ func (l *lowering) nullAware(n *rel.Join, tests []rel.JoinKey, need []rel.Column
 		}
 	}
 	if len(leftNulls) == 0 {
-		return l.join(&rel.Join{At: n.At, Kind: n.Kind, Left: n.Left, Right: n.Right, On: both(n.On, n.Test), Mark: n.Mark}, need)
+		return l.join(&rel.Join{At: n.At, Kind: n.Kind, Left: n.Left, Right: n.Right, On: n.Matching(), Mark: n.Mark}, need)
 	}
 	l.lowered[n.Right] = l.lower(n.Right, rel.Reads(n.On, n.Test)).stored()
 	defer delete(l.lowered, n.Right)
@@ -28,7 +28,7 @@ func (l *lowering) nullAware(n *rel.Join, tests []rel.JoinKey, need []rel.Column
 		plan = join
 		return join.Mark
 	}
-	found, leftNull, rightNull := mark(n.Right, both(n.On, n.Test)), either(leftNulls...), either(rightNulls...)
+	found, leftNull, rightNull := mark(n.Right, n.Matching()), either(leftNulls...), either(rightNulls...)
 	var unsure rel.Expr
 	if keys, rest := rel.SplitJoin(n.On, n.Left.Columns(), n.Right.Columns()); rest == nil && len(tests) == 1 {
 		// It is enough to know, for each key, whether there is a NULL and whether a value.

@@ -28,8 +28,7 @@ func (r *region) measure() {
 		}
 		if m.join != nil {
 			m.factor = r.profile(m.join).rows / r.profile(m.join.Left).rows
-			cond := rel.Conjoin(append(rel.Conjuncts(m.join.On), rel.Conjuncts(m.join.Test)...)...)
-			keys, _ := rel.SplitJoin(cond, m.join.Left.Columns(), columns)
+			keys, _ := rel.SplitJoin(m.join.Matching(), m.join.Left.Columns(), columns)
 			m.keyed = len(keys) > 0
 		}
 	}

@@ -253,8 +253,7 @@ func (p profile) beside(other profile) profile {
 }
 
 func joinProfile(n *rel.Join, left, right profile) profile {
-	cond := rel.Conjoin(append(rel.Conjuncts(n.On), rel.Conjuncts(n.Test)...)...)
-	keys, rest := rel.SplitJoin(cond, n.Left.Columns(), n.Right.Columns())
+	keys, rest := rel.SplitJoin(n.Matching(), n.Left.Columns(), n.Right.Columns())
 	p := left.beside(right)
 	var pairs []keyPair
 	matched := 1.0 // the share of left rows whose keys are on the right
