@@ -22,9 +22,7 @@ func (t Table) Cache() Table {
 	rows = rows.Cache()
 	source := &datasetSource{name: "cache", stats: new(rewrite.Estimator).Stats(plan, plan.Columns())}
 	source.stats.From = "the cached table's estimate"
-	for _, c := range t.plan.Columns() {
-		source.fields = append(source.fields, c.Field)
-	}
+	source.fields = rel.FieldsOf(t.plan.Columns())
 	source.open = func(scan *rel.Scan) rdd.Dataset[batch.Batch] {
 		return rdd.Map(rows, func(b batch.Batch) batch.Batch {
 			return batch.Batch{Len: b.Len, Columns: pick(b.Columns, scan.Fields)}

@@ -27,11 +27,7 @@ func (t Table) Write(dir string, format Format, opts ...rdd.WriteOption) error {
 	if err != nil {
 		return err
 	}
-	var fields []rel.Field
-	for _, c := range t.plan.Columns() {
-		fields = append(fields, c.Field)
-	}
-	if err := tablefile.Write(rows, fields, dir, tablefile.Format(format), opts); err != nil {
+	if err := tablefile.Write(rows, rel.FieldsOf(t.plan.Columns()), dir, tablefile.Format(format), opts); err != nil {
 		return mistake(err)
 	}
 	return nil

@@ -31,7 +31,7 @@ func (t Table) Print(w io.Writer, format Format) error {
 		return err
 	}
 	out := bufio.NewWriterSize(w, 64<<10)
-	printer, err := newPrinter(out, format, t.plan.Columns())
+	printer, err := newPrinter(out, format, rel.FieldsOf(t.plan.Columns()))
 	if err != nil {
 		return mistake(err)
 	}
@@ -61,11 +61,7 @@ type printer interface {
 	Close() error
 }
 
-func newPrinter(out *bufio.Writer, format Format, columns []rel.Column) (printer, error) {
-	fields := make([]rel.Field, len(columns))
-	for i, c := range columns {
-		fields[i] = c.Field
-	}
+func newPrinter(out *bufio.Writer, format Format, fields []rel.Field) (printer, error) {
 	switch format {
 	case Aligned:
 		return aligned.NewWriter(out, fields), nil

@@ -57,11 +57,7 @@ func ParseSchema(text string) (Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := make(Schema, len(fields))
-	for i, f := range fields {
-		s[i] = Field{f.Name, Type(f.Type.String())}
-	}
-	return s, nil
+	return schemaOf(fields), nil
 }
 
 // fields checks a schema that a user gave.
@@ -91,10 +87,10 @@ func (s Schema) Names() []string {
 	return names
 }
 
-func schemaOf(columns []rel.Column) Schema {
-	s := make(Schema, len(columns))
-	for i, c := range columns {
-		s[i] = Field{c.Name, Type(c.Type.String())}
+func schemaOf(fields []rel.Field) Schema {
+	s := make(Schema, len(fields))
+	for i, f := range fields {
+		s[i] = Field{f.Name, Type(f.Type.String())}
 	}
 	return s
 }

@@ -138,7 +138,7 @@ func (s *scope) outputsFor(t reflect.Type) (fields []tablerow.Field, outputs []o
 	if err != nil {
 		return nil, nil, err
 	}
-	positions, err := tablerow.Match(all, schemaOf(s.columns).Names())
+	positions, err := tablerow.Match(all, schemaOf(rel.FieldsOf(s.columns)).Names())
 	if err != nil {
 		return nil, nil, err
 	} else if slices.Max(positions) < 0 {

@@ -100,5 +100,5 @@ func (t Table) Schema() (Schema, error) {
 	if err := t.check(); err != nil {
 		return nil, err
 	}
-	return schemaOf(t.plan.Columns()), nil
+	return schemaOf(rel.FieldsOf(t.plan.Columns())), nil
 }

@@ -32,6 +32,15 @@ func AsExprs(columns []Column) []Expr {
 	return exprs
 }
 
+// FieldsOf returns columns without their IDs.
+func FieldsOf(columns []Column) []Field {
+	fields := make([]Field, len(columns))
+	for i, c := range columns {
+		fields[i] = c.Field
+	}
+	return fields
+}
+
 // Const is a constant.
 type Const struct{ Value }
 

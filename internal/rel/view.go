@@ -15,13 +15,7 @@ type View struct {
 func (v *View) Name() string { return "view" }
 
 // Fields implements [Source].
-func (v *View) Fields() []Field {
-	var fields []Field
-	for _, c := range v.Plan.Columns() {
-		fields = append(fields, c.Field)
-	}
-	return fields
-}
+func (v *View) Fields() []Field { return FieldsOf(v.Plan.Columns()) }
 
 // Stats implements [Source].
 func (v *View) Stats() Stats { return v.Estimate }
