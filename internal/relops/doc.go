@@ -4,7 +4,8 @@
 // Lowering asks each input only for the columns that are needed of it. Rows move
 // between tasks as pieces of batches, by the hash of their keys; only sorts
 // encode them one at a time. An input of one partition is never shuffled unless
-// it looks large, so a small query is one task.
+// it looks large, so a small query is one task. An aggregate that a plan repeats is
+// computed once, and stored.
 //
 // Joins and aggregates that outgrow their memory spill by hash, with a new seed at
 // each depth. A join whose key no hash divides indexes its rows in turns. Windows

@@ -19,8 +19,7 @@ import (
 )
 
 // Lower returns the rows of a plan that has no subquery. Its batches have the
-// plan's columns. If the plan has an order, so do they,
-// within and across partitions.
+// plan's columns. If the plan has an order, so do they, within and across partitions.
 func Lower(c *rdd.Context, n rel.Node) (rdd.Dataset[batch.Batch], error) {
 	return LowerSeen(c, n, func(rel.Node, *graph.Node[batch.Batch]) {})
 }

@@ -12,9 +12,6 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/scalar"
 )
 
-// Literal returns a quoted literal, which takes its type from its context.
-func Literal(s string) rel.Expr { return rel.Const{Value: rel.Value{Text: s}} }
-
 // Constant returns a value as an expression. A decimal of free scale gets the
 // narrowest type that holds it, as a number written in a query has.
 func Constant(v rel.Value) rel.Const {

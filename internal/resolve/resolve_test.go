@@ -73,7 +73,7 @@ func TestFormsWithoutSyntax(t *testing.T) {
 // TestAnyArguments gives each function every list of up to two kinds. It must
 // refuse them, or leave no type unknown.
 func TestAnyArguments(t *testing.T) {
-	values := []rel.Expr{resolve.Literal("1"), rel.Const{Value: rel.Value{Null: true}}}
+	values := []rel.Expr{rel.Const{Value: rel.Value{Text: "1"}}, rel.Const{Value: rel.Value{Null: true}}}
 	for k := rel.Bool; k <= rel.Interval; k++ {
 		values = append(values, column(k.Type()))
 	}

@@ -11,12 +11,8 @@ import (
 // Size is an estimate of a plan's result.
 type Size struct{ Rows, Bytes float64 }
 
-// Estimate returns the likely size of a plan's result, from its sources'
-// statistics. Where those say little, it leans to the large.
-func Estimate(n rel.Node) Size { return new(Estimator).Size(n) }
-
-// Estimator is [Estimate] for many nodes of one plan, each of which it works out
-// once. Its zero value is ready.
+// Estimator judges the nodes of one plan by its sources' statistics, and works each
+// out once. Where those say little, it leans to the large. Its zero value is ready.
 type Estimator struct{ known map[rel.Node]profile }
 
 // Size returns the likely size of a plan's result.

@@ -63,7 +63,7 @@ func show(n rel.Node, indent string, rows, hints bool) string {
 		}
 	case *rel.Filter, *rel.Join, *rel.Aggregate:
 		if rows {
-			text += fmt.Sprintf("  ~%.0f", rewrite.Estimate(n).Rows)
+			text += fmt.Sprintf("  ~%.0f", new(rewrite.Estimator).Size(n).Rows)
 		}
 	}
 	text += "\n"
