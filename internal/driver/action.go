@@ -73,7 +73,8 @@ func (r *Run) Act(call callsite.Call, root *graph.Operator, do func(*Action) err
 	if err := a.place(call); err != nil {
 		return err
 	}
-	if dir := a.checkpointDir(); dir != "" && r.config.Platform == crossplan.Cluster {
+	afar := slices.ContainsFunc(a.survey.nodes, func(n *node) bool { return n.on == crossplan.Cluster })
+	if dir := a.checkpointDir(); dir != "" && r.config.Platform == crossplan.Cluster && afar {
 		err = r.RequireShared(dir, "--checkpoint-dir")
 	}
 	if err == nil {
