@@ -14,7 +14,9 @@ import (
 // folderKeys returns the keys of the key=value folders that files are under,
 // but for those that the path spells out for all of them.
 func folderKeys(files []storage.File, root string) (keys []string) {
-	if wild := strings.IndexAny(root, "*?[{"); wild >= 0 {
+	// A name that exists is itself, even if it holds a glob's characters.
+	exists := slices.ContainsFunc(files, func(f storage.File) bool { return storage.Within(f.Path, strings.TrimSuffix(root, "/")) })
+	if wild := strings.IndexAny(root, "*?[{"); wild >= 0 && !exists {
 		root = root[:strings.LastIndexByte(root[:wild], '/')+1]
 	}
 	for _, f := range files {
