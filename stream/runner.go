@@ -214,7 +214,7 @@ func (r *runner) runBatch(ctx context.Context) (p Progress, left backlog, err er
 	if p.Bytes, p.Took, p.PendingBytes = taken.bytes, time.Since(began), left.bytes; !taken.oldest.IsZero() {
 		p.Lag = time.Since(taken.oldest)
 	}
-	r.status.committed(p, began, p.LateRows-lateBefore, left, r.current.driver)
+	r.status.committed(p, began, p.LateRows-lateBefore, left, r.current)
 	if err := r.folder.Sweep(ctx, r.record); err != nil && ctx.Err() == nil {
 		r.Warn(fmt.Sprintf("removing old state: %v", err))
 	}

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gamelan-dataflow/gamelan/internal/driver"
 	"github.com/gamelan-dataflow/gamelan/internal/remote"
 	"github.com/gamelan-dataflow/gamelan/internal/report"
+	"github.com/gamelan-dataflow/gamelan/internal/tablefile"
 	"github.com/gamelan-dataflow/gamelan/internal/view"
 	"github.com/gamelan-dataflow/gamelan/lineage"
 )
@@ -95,9 +95,9 @@ func (s *status) waiting(b backlog) {
 	s.pending = b
 }
 
-func (s *status) committed(p Progress, began time.Time, late int64, left backlog, run *driver.Run) {
-	source := run.View()
-	rows := inputRows(source)
+func (s *status) committed(p Progress, began time.Time, late int64, left backlog, batch *attempt) {
+	source := batch.driver.View()
+	rows := inputRows(source, batch.takes)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.pending, s.last = left, source
@@ -129,11 +129,18 @@ func detailOf(ctx context.Context, run view.Source) (d view.Detail) {
 }
 
 // inputRows returns how many rows a batch's sources gave.
-func inputRows(run view.Source) (rows int64) {
+func inputRows(run view.Source, takes map[string]take) (rows int64) {
+	// A table is read within its action, by an operator that is named for its path.
+	scans := map[string]bool{}
+	for _, t := range takes {
+		if f, ok := t.feed.(*folderFeed); ok {
+			scans[tablefile.ScanName(f.path)] = true
+		}
+	}
 	var r report.Report
 	_ = json.Unmarshal(detailOf(context.Background(), run).Report, &r) // without a report, none is known
 	for _, op := range r.Operators {
-		if len(op.Parents) == 0 && (op.Kind == "Files" || op.Kind == "ReadSource") {
+		if len(op.Parents) == 0 && (op.Kind == "Files" || op.Kind == "ReadSource" || scans[op.Name]) {
 			rows += op.Rows
 		}
 	}

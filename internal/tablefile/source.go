@@ -137,12 +137,15 @@ func (s *Source) Open(c *rdd.Context, scan *rel.Scan) (rdd.Dataset[batch.Batch],
 	}, rdd.Named(fmt.Sprint("columns ", scan.Fields))), nil
 }
 
+// ScanName is the name of the operators that read a path.
+func ScanName(path string) string { return "read " + path }
+
 func (s *Source) read(c *rdd.Context, scan *rel.Scan) rdd.Dataset[batch.Batch] {
 	description := fmt.Sprint("columns ", scan.Fields)
 	if scan.Hint != nil {
 		description += " where " + rel.Format(scan.Hint)
 	}
-	opts := append([]rdd.ReadOption{rdd.Named("read " + s.path), rdd.DecoderOption(description, rdd.None{})}, s.opts...)
+	opts := append([]rdd.ReadOption{rdd.Named(ScanName(s.path)), rdd.DecoderOption(description, rdd.None{})}, s.opts...)
 	return rdd.ReadFiles(c, s.path, &decoder{s, scan}, opts...)
 }
 
