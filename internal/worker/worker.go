@@ -68,6 +68,8 @@ type worker struct {
 func Run(ctx context.Context, c Config) (err error) {
 	if err := wire.CheckName("the worker's name", c.Name); err != nil {
 		return err
+	} else if err := wire.CheckName("the id that is made of the worker's name", gossip.Incarnation(c.Name)); err != nil {
+		return err
 	}
 	file, identity, err := trust.Load(c.Credentials, trust.Worker)
 	if err != nil {
