@@ -242,7 +242,7 @@ func TestLocalCacheIsRebuiltWhenItsCopyIsLost(t *testing.T) {
 	c := startCluster(t, 1, 2)
 	u := newUser(t, nil)
 	u.close("read", 0)
-	r := u.job("small-then-large", "--rounds", "1", "--cluster", c.File, "--slots", "1")
+	r := u.job("small-then-large", "--variant", "pinned", "--rounds", "1", "--cluster", c.File, "--slots", "1")
 	u.await(r, "read", 0, 2)
 	c.kill(c.holder().PID)
 	u.open("read")

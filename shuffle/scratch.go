@@ -67,7 +67,9 @@ func (s *Scratch) Close() {
 	s.writers = nil
 }
 
-func (b *block) reader() *Reader { return &Reader{frameQueue: frameQueue{block: b, entries: b.entries}} }
+func (b *block) reader() *Reader {
+	return &Reader{frameQueue: frameQueue{block: b, entries: b.entries}}
+}
 
 // Spool is a list of encoded rows that can be read many times. It moves to
 // disk when it outgrows its memory.

@@ -66,7 +66,8 @@ var _ = define("reuse", func(c *rdd.Context, a args) (int64, error) {
 
 // small-then-large fills a cache in an action too small for a cluster, and adds
 // it up in one that is large enough, whose tasks pass the gate "read". It does so
-// --rounds times, after the gates "round-N", and returns the last sum.
+// --rounds times, after the gates "round-N", and returns the last sum. Unless the
+// variant is "pinned", the driver may begin the sum while the job is being opened.
 var _ = define("small-then-large", func(c *rdd.Context, a args) (sum int64, err error) {
 	for round := 1; round <= a.Rounds && err == nil; round++ {
 		if err := pause(c, a, "round-"+strconv.Itoa(round)); err != nil {
@@ -79,7 +80,11 @@ var _ = define("small-then-large", func(c *rdd.Context, a args) (sum int64, err 
 		}
 		factor = 3
 		nothing := rdd.Range(c, 50_000_000, rdd.Partitions(4)).Filter(func(n int64) bool { return n < 0 })
-		sum, err = gated(small.Union(nothing), a, "read").Reduce(add)
+		large := gated(small.Union(nothing), a, "read")
+		if a.Variant == "pinned" {
+			large = large.Pin("cluster")
+		}
+		sum, err = large.Reduce(add)
 	}
 	return sum, err
 })

@@ -76,7 +76,7 @@ func TestCancellingInterruptsTheQuery(t *testing.T) {
 		// The first response has the schema, and later ones tell of the tasks' progress.
 		var responses atomic.Int32
 		p.seen.Store(new(func(int64) bool {
-			if responses.Add(1) == 3 {
+			if !p.planning() && responses.Add(1) == 3 {
 				cancel()
 			}
 			return false

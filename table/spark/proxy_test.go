@@ -1,6 +1,7 @@
 package spark_test
 
 import (
+	"bytes"
 	"encoding/pem"
 	"io"
 	"log"
@@ -10,6 +11,7 @@ import (
 	"net/url"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -26,8 +28,9 @@ type proxy struct {
 	// seen, if it is set, is told how many bytes have come. It may break the connection.
 	seen atomic.Pointer[func(bytes int64) (broken bool)]
 
-	mu    sync.Mutex
-	calls []string
+	mu        sync.Mutex
+	calls     []string
+	statement string // the latest request to execute one
 }
 
 // newProxy returns a proxy that, if it is secure, has TLS and demands the token.
@@ -55,8 +58,12 @@ func newProxy(t *testing.T, target string, secure bool) *proxy {
 	}
 	server.Config.ErrorLog = forward.ErrorLog
 	server.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		request, _ := io.ReadAll(r.Body) // Spark refuses one that is cut short.
+		r.Body = io.NopCloser(bytes.NewReader(request))
 		p.mu.Lock()
-		p.calls = append(p.calls, path.Base(r.URL.Path))
+		if p.calls = append(p.calls, path.Base(r.URL.Path)); path.Base(r.URL.Path) == "ExecutePlan" {
+			p.statement = string(request)
+		}
 		p.mu.Unlock()
 		if given := r.Header.Get("Authorization"); secure && given != "Bearer "+token {
 			w.Header().Set("Content-Type", "application/grpc")
@@ -84,6 +91,13 @@ func (p *proxy) called() []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.Clone(p.calls)
+}
+
+// planning reports whether the latest statement is one of the planner's questions.
+func (p *proxy) planning() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return strings.Contains(p.statement, "EXPLAIN ") || strings.Contains(p.statement, "DESCRIBE ")
 }
 
 type counted struct {
