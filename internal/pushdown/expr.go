@@ -40,7 +40,7 @@ func (s *splitter) exact(q *query, e rel.Expr) (value, error) {
 		constant := database.DialectValue(e.Value)
 		sql, ok := q.db.Dialect.Const(constant, s.bind)
 		if !ok {
-			return value{}, inexact(q, "%v %s", e.Type, brief(rel.Format(e)))
+			return value{}, inexact(q, "%v %s", e.Type, s.brief(rel.Format(e)))
 		}
 		return value{Expr: dialect.Expr{SQL: sql, Type: constant.Type, Const: &constant, NotNull: !e.Null}}, nil
 	case *rel.Call:

@@ -113,8 +113,8 @@ func (s *splitter) keyFilter(k *joinKeys, q query, outputs []value) *database.Ke
 		_, _ = s.exact(&q, key.Left) // The survey has agreed; this notes the use of its columns.
 	}
 	args, keys, most := slices.Clip(s.args), k.keys, k.most
-	return &database.KeyFilter{On: brief(strings.Join(names, ", ")), Query: func(rows []batch.Batch) (dialect.Query, error) {
-		s, q := &splitter{args: args}, q
+	return &database.KeyFilter{On: s.brief(strings.Join(names, ", ")), Query: func(rows []batch.Batch) (dialect.Query, error) {
+		s, q := &splitter{args: args, secrets: s.secrets}, q
 		if err := s.filterByKeys(&q, keys, rows, most); err != nil {
 			return dialect.Query{}, err
 		}

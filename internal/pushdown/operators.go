@@ -99,7 +99,7 @@ func (s *splitter) project(p *part, n *rel.Project) error {
 			continue
 		}
 		if _, passing := e.(rel.Column); !passing {
-			p.stayed = append(slices.Clip(p.stayed), fmt.Sprintf("compute %s: %v", brief(rel.Format(e)), err))
+			p.stayed = append(slices.Clip(p.stayed), fmt.Sprintf("compute %s: %v", s.brief(rel.Format(e)), err))
 		}
 		p.canFail, later[out.ID] = p.canFail || rewrite.CanFail(e), rel.Substitute(e, p.later)
 		parts := 0

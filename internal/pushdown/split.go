@@ -18,12 +18,14 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/inside"
 	"github.com/gamelan-dataflow/gamelan/internal/rel"
 	"github.com/gamelan-dataflow/gamelan/internal/rewrite"
+	"github.com/gamelan-dataflow/gamelan/internal/secret"
 )
 
 // splitter is one pass over a plan.
 type splitter struct {
 	mode      string
 	splitSize int64
+	secrets   secret.Set
 	sizes     *rewrite.Estimator // by statistics alone, as they cut partitions
 
 	// A first pass has no choices. It pushes all that it can, and notes that in spots.
@@ -41,7 +43,7 @@ type splitter struct {
 
 func newSplitter(run inside.Run, sizes *rewrite.Estimator) *splitter {
 	return &splitter{
-		mode: run.Pushdown, splitSize: run.SplitSize, sizes: sizes,
+		mode: run.Pushdown, splitSize: run.SplitSize, secrets: *run.Secrets, sizes: sizes,
 		readings: map[int]*database.Reading{}, filters: map[rel.Node]*database.KeyFilter{}, origins: map[rel.Node]rel.Node{},
 	}
 }
@@ -105,12 +107,12 @@ func (s *splitter) visit(n rel.Node, need rel.ColumnSet) (rel.Node, *part) {
 		need.Add(rel.Reads(rest)...)
 		filter := &rel.Filter{At: at, Input: n, Cond: rest}
 		p.loose = true
-		filter.Input = s.finish(p, need, stayed(filter, why))
+		filter.Input = s.finish(p, need, s.stayed(filter, why))
 		return filter, nil
 	}
 	for i, p := range parts {
 		if p != nil {
-			inputs[i] = s.finish(p, below, stayed(n, why))
+			inputs[i] = s.finish(p, below, s.stayed(n, why))
 		}
 	}
 	return s.keep(n, inputs), nil
@@ -140,7 +142,7 @@ func (s *splitter) keep(n rel.Node, inputs []rel.Node) rel.Node {
 // refusePin fails the plan if an operator that stays behind is pinned to its database.
 func (s *splitter) refusePin(n rel.Node, why error) {
 	if n.Marks().Pin == "sql" && s.err == nil {
-		s.err = fmt.Errorf("%s: %s is pinned to sql, but %w", n.Where(), brief(rel.Describe(n)), why)
+		s.err = fmt.Errorf("%s: %s is pinned to sql, but %w", n.Where(), s.brief(rel.Describe(n)), why)
 	}
 }
 
@@ -157,10 +159,13 @@ func needs(n rel.Node, above rel.ColumnSet) rel.ColumnSet {
 	return below
 }
 
-func stayed(n rel.Node, why error) string { return fmt.Sprintf("%s: %v", brief(rel.Describe(n)), why) }
+func (s *splitter) stayed(n rel.Node, why error) string {
+	return fmt.Sprintf("%s: %v", s.brief(rel.Describe(n)), why)
+}
 
-func brief(text string) string {
+func (s *splitter) brief(text string) string {
 	const most = 120
+	text = s.secrets.Blank(text) // One that is cut short would no longer be recognised.
 	if runes := []rune(text); len(runes) > most {
 		return string(runes[:most]) + "…"
 	}
