@@ -263,6 +263,23 @@ func TestCompressionResumesAfterRowsThatDoNotCompress(t *testing.T) {
 	}
 }
 
+func TestWhatIsRereadIsCompressedOnlyToHalf(t *testing.T) {
+	for _, test := range []struct {
+		noise            int // bytes in each row of 1,000; the rest are zeros
+		reread, compress bool
+	}{{700, false, true}, {700, true, false}, {300, true, true}} {
+		w, noise := NewStore(t.TempDir(), nil).Create(testBlock, WriteOptions{Reread: test.reread}), rand.NewChaCha8([32]byte{})
+		for range 500 {
+			row := make([]byte, 1000)
+			must(noise.Read(row[:test.noise]))
+			w.Add(0, row)
+		}
+		if b := must(w.Close()); b.Bytes < b.RawBytes != test.compress {
+			t.Errorf("%+v: %d bytes are stored as %d", test, b.RawBytes, b.Bytes)
+		}
+	}
+}
+
 func TestABlockThatCannotBeWrittenFreesItsMemory(t *testing.T) {
 	notAFolder := filepath.Join(t.TempDir(), "file")
 	if err := os.WriteFile(notAFolder, nil, 0o600); err != nil {

@@ -63,7 +63,7 @@ func must[T any](v T, err error) T {
 }
 
 // framer seals frames. It stops trying to compress, for longer each time,
-// while compression saves less than an eighth.
+// while compression saves less than an eighth, or half of what is reread.
 type framer struct {
 	buf         []byte
 	skip, pause int
@@ -71,13 +71,16 @@ type framer struct {
 
 // seal makes a frame of raw, whose first frameHeader bytes are spare. The
 // frame is raw itself or the framer's buffer.
-func (f *framer) seal(raw []byte, rows int, how Compression) []byte {
+func (f *framer) seal(raw []byte, rows int, how Compression, reread bool) []byte {
 	frame, payload, used := raw, raw[frameHeader:], Uncompressed
 	if f.skip > 0 {
 		f.skip--
 	} else if how != Uncompressed && len(payload) >= 64 {
-		packed := f.compress(payload, how)
-		if len(packed) <= len(raw)-len(payload)/8 {
+		packed, worthwhile := f.compress(payload, how), len(payload)/8
+		if reread {
+			worthwhile = len(payload) / 2
+		}
+		if len(packed) <= len(raw)-worthwhile {
 			frame, used, f.pause = packed, how, 0
 		} else if len(payload) >= frameSize/4 {
 			f.pause = min(2*f.pause+1, 63)

@@ -41,7 +41,7 @@ func (s *Shelf) Put(data []byte) (Place, error) {
 	}
 	b := &s.scratch.shelves
 	b.raw = append(sized(b.raw, frameHeader), data...)
-	frame := b.framer.seal(b.raw, 1, s.scratch.compression)
+	frame := b.framer.seal(b.raw, 1, s.scratch.compression, false)
 	place := Place{s.size, len(frame)}
 	s.size += int64(len(frame))
 	s.scratch.spilled += int64(len(frame))

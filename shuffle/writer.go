@@ -24,6 +24,7 @@ type WriteOptions struct {
 	Compression Compression
 	Memory      int64 // for rows that wait for their frame to fill
 	Raw         bool  // compress only what goes to disk
+	Reread      bool  // it is read many times, so compress only where that saves half
 	Digest      bool  // hash each row, so that a recomputation can be checked
 	Inline      int64 // a block of up to this size is returned, not stored
 	Durable     bool  // on disk before Close returns
@@ -148,7 +149,7 @@ func (w *Writer) cut(segment int, f *openFrame) {
 		}
 		w.raw += int64(len(f.data))
 		w.tally(segment, f.rows)
-		w.keep(segment, f.rows, w.framer.seal(f.data, f.rows, how))
+		w.keep(segment, f.rows, w.framer.seal(f.data, f.rows, how, w.opts.Reread))
 	}
 	if f.data != nil {
 		f.data, f.rows = f.data[:frameHeader], 0

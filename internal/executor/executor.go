@@ -67,6 +67,7 @@ func (e *Executor) Run(ctx context.Context, task lineage.Task) (outcome lineage.
 		Compression: e.settings.Compression,
 		Memory:      task.Stage.Memory / 4,
 		Raw:         op.Life != graph.Shuffled || op.Batched, // columns are packed already
+		Reread:      op.Life == graph.Cached,
 		Digest:      e.settings.Digest,
 		Fullest:     op.Joined,
 	}
