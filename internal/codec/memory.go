@@ -31,14 +31,15 @@ func address[T any](v *T) unsafe.Pointer {
 }
 
 // hide is the identity, opaque to escape analysis. The directives keep the stack from moving while the pointer is
-// an integer.
+// an integer. It must be converted back: one that is read from memory as a pointer may stay an integer to the
+// compiler, and is then left behind when the stack moves.
 //
 //go:nosplit
 //go:nocheckptr
 //go:norace
 func hide(p unsafe.Pointer) unsafe.Pointer {
 	x := uintptr(p)
-	return *(*unsafe.Pointer)(unsafe.Pointer(&x))
+	return unsafe.Pointer(x) //nolint:govet // the stack cannot have moved
 }
 
 // memory views n bytes that hold no pointers, so that they move as one copy.
