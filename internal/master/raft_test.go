@@ -2,6 +2,7 @@ package master
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -17,6 +18,14 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/trust"
 	"github.com/gamelan-dataflow/gamelan/internal/wire"
 )
+
+func TestEntriesAreNotPipelined(t *testing.T) {
+	network := newOrderedTransport(must(raft.NewTCPTransport("127.0.0.1:0", nil, 1, time.Minute, new(bytes.Buffer))), nil)
+	defer network.Close()
+	if _, err := network.AppendEntriesPipeline("self", network.LocalAddr()); !errors.Is(err, raft.ErrPipelineReplicationNotSupported) {
+		t.Errorf("a pipeline is opened, with the error %v", err)
+	}
+}
 
 func TestHeartbeatsStayOnRaftsMainLoop(t *testing.T) {
 	listen := func() *raft.NetworkTransport {

@@ -9,10 +9,14 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// This file steers hashicorp/raft 1.7 round two of its faults.
+// This file steers hashicorp/raft 1.7 round three of its faults.
 //
 // Heartbeats that are handled beside its main loop can make states diverge when
 // a partition heals, so here they are not.
+//
+// A pipeline of entries can block for good if its follower fails while two more
+// are being sent. That follower then gets no entries, and the leader cannot shut
+// down. So there are no pipelines; a leader writes one batch at a time anyway.
 //
 // A follower whose log reaches a leader's snapshot, and conflicts with it,
 // installs that snapshot for ever. A monotonic store has Raft delete the log,
@@ -71,6 +75,10 @@ func newOrderedTransport(network *raft.NetworkTransport, entries *entryStore) *o
 }
 
 func (*orderedTransport) SetHeartbeatHandler(func(raft.RPC)) {}
+
+func (*orderedTransport) AppendEntriesPipeline(raft.ServerID, raft.ServerAddress) (raft.AppendPipeline, error) {
+	return nil, raft.ErrPipelineReplicationNotSupported
+}
 
 func (t *orderedTransport) Consumer() <-chan raft.RPC { return t.requests }
 
