@@ -32,7 +32,8 @@ var settings = map[string]string{
 
 	// An expression meets no row that its guard keeps from it, and overflows where it was written to.
 	"spark.sql.subexpressionElimination.skipForShortcutExpr": "true",
-	"spark.sql.optimizer.excludedRules":                      "org.apache.spark.sql.catalyst.optimizer.ReorderAssociativeOperator",
+	"spark.sql.optimizer.excludedRules": "org.apache.spark.sql.catalyst.optimizer.ReorderAssociativeOperator," +
+		"org.apache.spark.sql.catalyst.optimizer.RemoveRedundantAliases", // In Spark 4.1 it breaks the plans of some nested unions.
 
 	// A file that cannot be read is an error, and no shorter result.
 	"spark.sql.files.ignoreCorruptFiles":         "false",
