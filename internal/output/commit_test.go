@@ -96,6 +96,24 @@ func TestARestartedDriverWritesOnce(t *testing.T) {
 	})
 }
 
+func TestARestartedDriverWritesOnceBesideAStream(t *testing.T) {
+	onBoth(t, func(t *testing.T, p place) {
+		check(t, p.write("job", output.Append, "a"))
+		for _, batch := range []string{"b", "c"} {
+			outputs, hold := output.New(storage.NewFiles("/")), &output.Hold{Stream: "s", Admit: func(output.Spec) error { return nil }}
+			outputs.Hold(hold)
+			a, err := p.stageIn(outputs, batch, output.Append, batch)
+			check(t, err)
+			check(t, a.finish())
+			check(t, outputs.Publish(t.Context(), hold.Writes[0]))
+		}
+		if again, err := p.stage("job", output.Append, "twice"); again != nil || err != nil {
+			t.Errorf("the job's write was not recognised: %v", err)
+		}
+		p.wantRead("out", "a", "b", "c")
+	})
+}
+
 func TestWritesAtOnceNeverMix(t *testing.T) {
 	for name, mode := range map[string]output.Mode{"create": output.Create, "overwrite": output.Overwrite, "append": output.Append} {
 		t.Run(name, func(t *testing.T) {

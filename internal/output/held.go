@@ -135,7 +135,7 @@ func (o *Outputs) Publish(ctx context.Context, held Held) error {
 	var err error
 	if w := (&diskWrite{Spec: spec, outputs: o}); held.Mode == Append {
 		// A job's append would otherwise leave out the parts that arrive while it commits.
-		err = w.locked(func() error { return moveIn(held) })
+		err = w.locked(func() error { return moveIn(w, held) })
 	} else {
 		err = swapIn(ctx, w, held, nothing)
 	}
@@ -147,9 +147,12 @@ func (o *Outputs) Publish(ctx context.Context, held Held) error {
 
 // moveIn renames the parts one by one. Replacing the folder as a whole, as a
 // job's append does, would take longer with every batch.
-func moveIn(held Held) error {
+func moveIn(w *diskWrite, held Held) error {
 	folders := map[string]bool{}
-	if err := os.MkdirAll(held.Path, 0o777); err != nil {
+	m, _, err := w.current()
+	if err != nil {
+		return err
+	} else if err := os.MkdirAll(held.Path, 0o777); err != nil {
 		return err
 	}
 	for _, p := range held.Parts {
@@ -162,8 +165,11 @@ func moveIn(held Held) error {
 			return err
 		}
 	}
-	// The marker is empty, since a manifest would list only some of the parts.
-	err := os.WriteFile(filepath.Join(held.Path, storage.ManifestName), nil, 0o666)
+	// A manifest would list only some of the parts.
+	marker := filepath.Join(held.Waiting, storage.ManifestName)
+	if err = os.WriteFile(marker, m.Marker(), 0o666); err == nil {
+		err = os.Rename(marker, filepath.Join(held.Path, storage.ManifestName))
+	}
 	for folder := range folders {
 		err = errors.Join(err, storage.Sync(folder))
 	}

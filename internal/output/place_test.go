@@ -118,7 +118,11 @@ func inputs(paths ...string) output.Kept {
 // stage begins a write and stages a part for each content, twice over as if a
 // task had lost a race. A content such as "k=1/x" goes to the folder k=1.
 func (p place) stage(writer string, mode output.Mode, contents ...string) (*attempt, error) {
-	ctx, outputs := p.t.Context(), output.New(storage.NewFiles("/"))
+	return p.stageIn(output.New(storage.NewFiles("/")), writer, mode, contents...)
+}
+
+func (p place) stageIn(outputs *output.Outputs, writer string, mode output.Mode, contents ...string) (*attempt, error) {
+	ctx := p.t.Context()
 	spec := output.Spec{Path: p.out(), Writer: writer, Mode: mode, Partitions: len(contents)}
 	a := &attempt{Write: outputs.Write(spec), ctx: ctx}
 	if committed, err := a.Check(ctx, inputs()); err != nil || committed {

@@ -30,7 +30,7 @@ type Manifest struct {
 	Version int      `json:"gamelan"`          // zero if the output has no manifest
 	Writers []string `json:"writers"`          // the latest that committed, in order
 	Ousted  []string `json:"ousted,omitempty"` // the tags of writes that may no longer commit
-	Parts   []Listed `json:"parts"`
+	Parts   []Listed `json:"parts,omitzero"`
 }
 
 // Listed is a part in a manifest.
@@ -46,6 +46,16 @@ func (m Manifest) Encode() []byte {
 	m.Parts = append([]Listed{}, m.Parts...)
 	slices.SortFunc(m.Parts, func(a, b Listed) int { return strings.Compare(a.Name, b.Name) })
 	data, _ := json.Marshal(m) // texts and integers always encode
+	return append(data, '\n')
+}
+
+// Marker returns a _SUCCESS that is no manifest, for a folder whose parts are not all
+// known. It keeps only the writers, and is empty without any.
+func (m Manifest) Marker() []byte {
+	if len(m.Writers) == 0 {
+		return nil
+	}
+	data, _ := json.Marshal(Manifest{Writers: m.Writers}) // texts and integers always encode
 	return append(data, '\n')
 }
 
