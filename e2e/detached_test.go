@@ -9,7 +9,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"testing/fstest"
 
+	"github.com/gamelan-dataflow/gamelan/bench/answers"
 	"github.com/gamelan-dataflow/gamelan/internal/clustertest"
 	"github.com/gamelan-dataflow/gamelan/internal/remote"
 )
@@ -61,6 +63,21 @@ func TestDetachedJobSurvivesTheDeathOfEveryProcess(t *testing.T) {
 	}
 	if !slices.Equal(onces, []int{1, 1, 1, 1, 1, 2, 1, 1}) {
 		t.Errorf("each round's Once ran %v times, where only that of round 6 was interrupted", onces)
+	}
+}
+
+func TestDetachedStreamWithALongID(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 1, 2)
+	// The first leaves a batch's id too little room for its number, and the second none.
+	for _, length := range []int{107, 128} {
+		u, id := newUser(t, nil), strings.Repeat("s", length)
+		check(t, os.CopyFS(u.path("in"), fstest.MapFS{"1": {Data: []byte("a\na\n")}}))
+		check(t, os.WriteFile(u.path("want"), []byte("a\t2\n"), 0o666))
+		u.tool(c.File, "submit", "--detach", "--id", id, program(t, "examples/streamcount"), "--",
+			"--in", u.path("in"), "--state", u.path("state"), "--out", u.out, "--platform", "cluster").succeeds()
+		u.tool(c.File, "wait", id).succeeds()
+		check(t, answers.Check("wordcount", u.out, u.path("want")))
 	}
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/gamelan-dataflow/gamelan/internal/stateops"
 	"github.com/gamelan-dataflow/gamelan/internal/statestore"
 	"github.com/gamelan-dataflow/gamelan/internal/storage"
+	"github.com/gamelan-dataflow/gamelan/internal/wire"
 	"github.com/gamelan-dataflow/gamelan/lineage"
 	"github.com/gamelan-dataflow/gamelan/rdd"
 	"github.com/gamelan-dataflow/gamelan/table/dialect"
@@ -194,7 +195,8 @@ func (r *runner) runBatch(ctx context.Context) (p Progress, left backlog, err er
 	began, number, lateBefore := time.Now(), r.record.Batch+1, r.progress().LateRows
 	r.current = &attempt{takes: map[string]take{}, hold: output.Hold{Stream: r.record.ID, Batch: number, Admit: r.admit}}
 	f := frame{Target: stateops.Target{Folder: r.folder.Path, Token: r.owner.Token, Batch: number}, Before: r.record.States, Now: began.UnixNano()}
-	id := lineage.JobID(fmt.Sprint(r.idPrefix, number, "-", randomID()))
+	name := fmt.Sprint(number, "-", randomID())
+	id := lineage.JobID(r.idPrefix + name[max(0, len(r.idPrefix)+len(name)-wire.MaxName):])
 	if err := r.batch(ctx, f, append(r.opts, inside.ForBatch(id, r.Cluster).(rdd.RunOption))); err != nil {
 		return p, left, err
 	}

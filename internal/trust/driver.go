@@ -1,6 +1,8 @@
 package trust
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"strconv"
 	"strings"
 )
@@ -26,8 +28,13 @@ func (h Holder) MayUse(job string) bool {
 // RunPrefix starts the ids of the jobs that one start of a driver may open: the
 // runs of a stream, each with a journal of its own.
 func (h Holder) RunPrefix() string {
+	const longest = 114 // which leaves room in an id to tell the runs apart
 	id, start := h.Job()
-	return id + ".run-" + strconv.FormatInt(start, 10) + "-"
+	prefix := fmt.Sprint(id, ".run-", start, "-")
+	if len(prefix) > longest {
+		return fmt.Sprintf("%.32s.run-%x-", id, sha256.Sum256([]byte(prefix)))
+	}
+	return prefix
 }
 
 // Opened reports whether the holder is a driver, and the job one of its runs.

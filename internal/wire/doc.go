@@ -25,13 +25,16 @@ const (
 // Cancelled is the failure of a job that was cancelled.
 const Cancelled = "it was cancelled"
 
-var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
+// MaxName is the length of the longest name of a job or a node.
+const MaxName = 128
+
+var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
 // CheckName refuses the name of a job or a node unless it is safe as the name
 // of a file.
 func CheckName(what, name string) error {
-	if !validName.MatchString(name) {
-		return fmt.Errorf("%s %q is not valid: use up to 128 letters, digits, '.', '_' and '-', starting with a letter or digit", what, name)
+	if len(name) > MaxName || !validName.MatchString(name) {
+		return fmt.Errorf("%s %q is not valid: use up to %d letters, digits, '.', '_' and '-', starting with a letter or digit", what, name, MaxName)
 	}
 	return nil
 }
