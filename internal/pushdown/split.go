@@ -163,14 +163,7 @@ func (s *splitter) stayed(n rel.Node, why error) string {
 	return fmt.Sprintf("%s: %v", s.brief(rel.Describe(n)), why)
 }
 
-func (s *splitter) brief(text string) string {
-	const most = 120
-	text = s.secrets.Blank(text) // One that is cut short would no longer be recognised.
-	if runes := []rune(text); len(runes) > most {
-		return string(runes[:most]) + "…"
-	}
-	return text
-}
+func (s *splitter) brief(text string) string { return s.secrets.Brief(text, 120) }
 
 var errTooLarge = errors.New("the statement would be too large")
 

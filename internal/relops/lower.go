@@ -151,12 +151,7 @@ func kindOf(n rel.Node) string { return strings.TrimPrefix(fmt.Sprintf("%T", n),
 func (l *lowering) describe(n rel.Node) string {
 	const longest = 60
 	text := strings.TrimPrefix(rel.Describe(n), strings.ToLower(kindOf(n)))
-	// A secret that is cut short would no longer be recognised.
-	name := []rune(strings.TrimSpace(bridge.Run(l.c).Secrets.Blank(text)))
-	if len(name) > longest {
-		return string(name[:longest-1]) + "…"
-	}
-	return string(name)
+	return bridge.Run(l.c).Secrets.Brief(strings.TrimSpace(text), longest)
 }
 
 // fingerprint lets a replay tell that it has planned something else.

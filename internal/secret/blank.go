@@ -21,6 +21,16 @@ func (s Set) Blank(text string) string {
 	return string(out)
 }
 
+// Brief is [Set.Blank], and then cuts what is longer than most characters. In the
+// other order, a value that was cut short would no longer be recognised.
+func (s Set) Brief(text string, most int) string {
+	runes := []rune(s.Blank(text))
+	if len(runes) > most {
+		runes = append(runes[:most-1], '…')
+	}
+	return string(runes)
+}
+
 // Writer blanks a set's values out of a stream, however its writes cut them.
 type Writer struct {
 	out    io.Writer

@@ -39,6 +39,14 @@ func TestValuesAreBlankedInEachPartOfAURL(t *testing.T) {
 	}
 }
 
+func TestNoPartOfAValueOutlastsACut(t *testing.T) {
+	for most, want := range map[int]string{7: "né = […", 12: "né = [secre…", 13: "né = [secret]"} {
+		if got := (secret.Set{"A": "a long password"}).Brief("né = a long password", most); got != want {
+			t.Errorf("at most %d characters: %q, want %q", most, got, want)
+		}
+	}
+}
+
 func TestOnlyTheSameKeyAndJobUnseal(t *testing.T) {
 	s := secret.Set{"PASSWORD": "open=\xffsesame", "EMPTY": ""}
 	sealed, err := s.Seal("key", "job")
