@@ -130,10 +130,10 @@ func (s *scratch) discard(job string) {
 	}
 	delete(s.sizes, job)
 	err := os.Rename(s.path(job), aside)
+	closeErr := store.Close() // not later, when the folder may be that of the job opened again
 	if errors.Is(err, fs.ErrNotExist) {
 		return
 	}
-	closeErr := store.Close() // not later, when the folder may be that of the job opened again
 	s.deleters.Go(func() {
 		if err := errors.Join(os.RemoveAll(aside), closeErr); err != nil {
 			s.log.Warn("cannot delete a job's blocks", "job", job, "error", err)
