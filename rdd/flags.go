@@ -18,7 +18,7 @@ type engineFlags struct {
 	Platform       string        `name:"platform" env:"GAMELAN_PLATFORM" enum:"auto,local,cluster," default:"auto" help:"Where operators run: auto, local or cluster."`
 	Pushdown       string        `name:"pushdown" env:"GAMELAN_PUSHDOWN" enum:"auto,always,never," default:"auto" help:"Whether databases do more than scan: auto, always or never."`
 	Slots          int           `name:"slots" env:"GAMELAN_SLOTS" placeholder:"N" help:"Tasks at once in this process. Default: one for each core."`
-	Memory         byteSize      `name:"memory" env:"GAMELAN_MEMORY" placeholder:"SIZE" help:"This process's budget, such as 256MiB. Default: 512MiB a slot."`
+	Memory         byteSize      `name:"memory" env:"GAMELAN_MEMORY" placeholder:"SIZE" help:"This process's budget, such as 256MiB. Default: 512MiB a slot, and at least 1GiB."`
 	SplitSize      byteSize      `name:"split-size" placeholder:"SIZE" help:"Input bytes a task."`
 	Overwrite      bool          `name:"overwrite" help:"Replace an existing output."`
 	BadRows        string        `name:"bad-rows" enum:"fail,skip" default:"fail" help:"What a row that cannot be parsed does: fail or skip."`
