@@ -23,7 +23,7 @@ func Aggregate[T, A any](d Dataset[T], zero func() A, add func(A, T) A, merge fu
 // accumulate folds each partition's rows into one.
 func accumulate[T, A any](d Dataset[T], zero func() A, add func(A, T) A) Dataset[A] {
 	parent, partials := narrow[A](d, options{})
-	sumsUp(partials.n.Operator)
+	partials.n.SumsUp()
 	partials.n.Compute = func(t *graph.Task, p int, emit func(A)) {
 		acc, rows := zero(), t.Rows(parent.Operator)
 		parent.Feed(t, p, func(row T) {
@@ -34,12 +34,6 @@ func accumulate[T, A any](d Dataset[T], zero func() A, add func(A, T) A) Dataset
 		emit(acc)
 	}
 	return partials
-}
-
-// sumsUp tells the planner that an operator gives about one small row a partition.
-func sumsUp(op *graph.Operator) {
-	const rowBytes = 64
-	op.Rows, op.Estimate, op.Basis = int64(op.Partitions), rowBytes*int64(op.Partitions), "its partitions"
 }
 
 // merge reduces partial results, of which each task has made one or none.
@@ -73,7 +67,7 @@ func (d Dataset[T]) fewer() *graph.Node[T] {
 func (d Dataset[T]) foldWithin(zero func() T, fn func(T, T) T) Dataset[T] {
 	parent, out := narrow[T](d, options{})
 	op := out.n.Operator
-	sumsUp(op)
+	op.SumsUp()
 	op.Rowwise = zero == nil // a zero is used once a partition
 	out.n.Compute = func(t *graph.Task, p int, emit func(T)) {
 		var acc T

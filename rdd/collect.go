@@ -103,7 +103,7 @@ func (d Dataset[T]) Take(n int) ([]T, error) {
 	d.node()
 	first := made(d.c, graph.Limit(d.n, o.label(), min(int64(n), d.c.setup.CollectLimit/rowSize[T]()+1)), o)
 	first.n.Edges[0].Positional = true
-	sumsUp(first.n.Operator)
+	first.n.SumsUp()
 	return act(d.c, first.n.Operator, func(a *driver.Action) ([]T, error) {
 		rows := []T{}
 		if n == 0 {
@@ -170,7 +170,7 @@ func Drain[T, R any](d Dataset[T], fn func(ctx context.Context, rows iter.Seq[T]
 // or at the same time as an attempt that is slow.
 func (d Dataset[T]) ForEachPartition(fn func(t *Task, rows iter.Seq[T]) error) error {
 	done := MapPartitions(d, func(t *Task, rows iter.Seq[T], _ func(None)) error { return fn(t, rows) })
-	sumsUp(done.n.Operator)
+	done.n.SumsUp()
 	_, err := act(d.c, done.n.Operator, func(a *driver.Action) ([]None, error) { return done.collect(a, done.n.Partitions) })
 	return err
 }

@@ -41,7 +41,7 @@ func FileOutput[T any](d Dataset[T], dir string, encoder Encoder[T], opts ...Wri
 	rows := resize(d.node(), o.partitions)
 	receipts := made(c, graph.Narrow[receipt](rows.Operator, o.label()), o)
 	op := receipts.n.Operator
-	sumsUp(op)
+	op.SumsUp()
 	spec.Writer, spec.Partitions = c.writeID(op), op.Partitions
 	if !s3.IsURL(spec.Path) {
 		op.Writes = spec.Path

@@ -63,7 +63,7 @@ func SampleByKey[K comparable, V any](d Dataset[Pair[K, V]], fractions map[K]flo
 	keys, err := codec.KeyFor[K]()
 	o.require(err == nil, "%w", err)
 	canonical := func(buf []byte, key K) []byte {
-		buf, _ = keys.Append(buf, &key) // a key always encodes
+		buf = keys.Append(buf, &key)
 		return buf
 	}
 	byKey := make(map[string]float64, len(fractions))

@@ -44,7 +44,7 @@ func SinkOutput[T, R any](d Dataset[T], sink Sink[T, R], opts ...Option) Output 
 	rows := resize(d.node(), o.partitions)
 	receipts := made(c, graph.Narrow[receipt](rows.Operator, o.label()), o)
 	op := receipts.n.Operator
-	sumsUp(op)
+	op.SumsUp()
 	_, err := codec.For[R]()
 	op.Refuse(err)
 	id := c.writeID(op)

@@ -80,14 +80,13 @@ func (b *keyBatch) addLong(key []byte, hash uint64) slotKey {
 func (b *keyBatch) reset() { b.n, b.long = 0, b.long[:0] }
 
 // KeyEncoder gives keys their canonical form, and skips the codec for strings
-// and 64-bit integers. Its first error sticks. It serves one task.
+// and 64-bit integers. It serves one task.
 type KeyEncoder[K any] struct {
 	codec *codec.Key[K]
 	shape codec.Shape
 	key   K
 	buf   []byte
 	word  [8]byte
-	err   error
 }
 
 // NewKeyEncoder returns an encoder of keys.
@@ -114,13 +113,7 @@ func (e *KeyEncoder[K]) encode(key K) []byte {
 		binary.BigEndian.PutUint64(e.word[:], *(*uint64)(unsafe.Pointer(&key)))
 		return e.word[:]
 	}
-	var err error
 	e.key = key
-	if e.buf, err = e.codec.Append(e.buf[:0], &e.key); err != nil && e.err == nil {
-		e.err = err
-	}
+	e.buf = e.codec.Append(e.buf[:0], &e.key)
 	return e.buf
 }
-
-// Err returns the first error in encoding a key.
-func (e *KeyEncoder[K]) Err() error { return e.err }

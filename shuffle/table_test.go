@@ -163,7 +163,7 @@ func agree[K comparable](t *testing.T, keys ...K) {
 	c := must(codec.KeyFor[K]())
 	encoder := NewKeyEncoder(c)
 	for _, key := range keys {
-		if got, want := encoder.Encode(key), must(c.Append(nil, &key)); !bytes.Equal(got, want) {
+		if got, want := encoder.Encode(key), c.Append(nil, &key); !bytes.Equal(got, want) {
 			t.Errorf("%#v is %x, want %x", key, got, want)
 		}
 	}

@@ -305,7 +305,7 @@ func TestCommonRowsAllocateNothing(t *testing.T) {
 	if n := testing.AllocsPerRun(10, func() {
 		v := row{Key: "word"}
 		must(c.Decode(must(c.Append(buf, &v)), &v))
-		if err := k.Decode(must(k.Append(buf, &v)), &v); err != nil || c.HeapSize(&v) != 4 {
+		if err := k.Decode(k.Append(buf, &v), &v); err != nil || c.HeapSize(&v) != 4 {
 			t.Error("the row changed", err)
 		}
 	}); n > 0 {

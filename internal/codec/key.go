@@ -59,18 +59,18 @@ func shapeOf(kind reflect.Kind) Shape {
 }
 
 // Append appends the canonical form of *key to dst. The form is not self-delimiting: store its length, or wrap it
-// with [AppendDelimited]. Every key of a type that [KeyFor] accepts has one, so the error is nil.
-func (k *Key[K]) Append(dst []byte, key *K) ([]byte, error) {
+// with [AppendDelimited].
+func (k *Key[K]) Append(dst []byte, key *K) []byte {
 	p := address(key)
 	switch k.shape {
 	case Text:
-		return append(dst, *(*string)(p)...), nil
+		return append(dst, *(*string)(p)...)
 	case Signed64:
-		return binary.BigEndian.AppendUint64(dst, *(*uint64)(p)^signBit), nil
+		return binary.BigEndian.AppendUint64(dst, *(*uint64)(p)^signBit)
 	case Unsigned64:
-		return binary.BigEndian.AppendUint64(dst, *(*uint64)(p)), nil
+		return binary.BigEndian.AppendUint64(dst, *(*uint64)(p))
 	default:
-		return k.layout.encode(dst, p), nil
+		return k.layout.encode(dst, p)
 	}
 }
 

@@ -20,12 +20,12 @@ func sortsAs[K any](t *testing.T, name string, gen *rapid.Generator[K], compare 
 	t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
 		keys := rapid.SliceOfN(gen, 8, 8).Draw(t, "keys")
 		for _, a := range keys {
-			form, got := must(k.Append(nil, &a)), keys[0]
+			form, got := k.Append(nil, &a), keys[0]
 			if err := k.Decode(form, &got); err != nil || compare(got, a) != 0 {
 				t.Fatalf("%v decoded as %v, error %v", a, got, err)
 			}
 			for _, b := range keys {
-				if got, want := bytes.Compare(form, must(k.Append(nil, &b))), compare(a, b); got != want {
+				if got, want := bytes.Compare(form, k.Append(nil, &b)), compare(a, b); got != want {
 					t.Fatalf("%v and %v compare as %d, want %d", a, b, got, want)
 				}
 			}
@@ -109,7 +109,7 @@ func TestKeyOrder(t *testing.T) {
 func hasForm[K any](t *testing.T, key K, shape Shape, form string) {
 	t.Helper()
 	k := must(KeyFor[K]())
-	if got := must(k.Append(nil, &key)); string(got) != form || k.Shape() != shape {
+	if got := k.Append(nil, &key); string(got) != form || k.Shape() != shape {
 		t.Errorf("%T: got %q of shape %d, want %q of shape %d", key, got, k.Shape(), form, shape)
 	}
 }
@@ -126,7 +126,7 @@ func TestCanonicalForms(t *testing.T) {
 func TestKeysDecodeToTheirRepresentative(t *testing.T) {
 	k := must(KeyFor[pair[day, float64]]())
 	key := pair[day, float64]{day(time.Unix(7, 8).In(time.FixedZone("x", 60))), math.Copysign(0, -1)}
-	form := must(k.Append(nil, &key))
+	form := k.Append(nil, &key)
 	if err := k.Decode(form, &key); err != nil || key.Key != day(time.Unix(7, 8).UTC()) || math.Signbit(key.Value) {
 		t.Errorf("got %v and %v", key, err)
 	}
@@ -158,6 +158,6 @@ func TestDelimitedKeys(t *testing.T) {
 func BenchmarkKey(b *testing.B) {
 	k, key, buf := must(KeyFor[pair[string, int]]()), pair[string, int]{"gamelan", 7}, make([]byte, 0, 64)
 	for b.Loop() {
-		_, _ = k.Append(buf, &key)
+		k.Append(buf, &key)
 	}
 }

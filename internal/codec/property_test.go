@@ -71,7 +71,7 @@ func FuzzDecode(f *testing.F) {
 		Hooked: &overriding{hooked{name: "d"}},
 	})))
 	keys := must(KeyFor[wideKey]())
-	f.Add(must(keys.Append(nil, &wideKey{Words: []string{"a\x00"}})))
+	f.Add(keys.Append(nil, &wideKey{Words: []string{"a\x00"}}))
 	f.Fuzz(func(t *testing.T, b []byte) {
 		if v, err := Unmarshal[row](b); err == nil {
 			first := must(Marshal(v))
@@ -81,7 +81,7 @@ func FuzzDecode(f *testing.F) {
 		}
 		var key, again wideKey
 		if keys.Decode(b, &key) == nil {
-			if err := keys.Decode(must(keys.Append(nil, &key)), &again); err != nil || compareWide(key, again) != 0 {
+			if err := keys.Decode(keys.Append(nil, &key), &again); err != nil || compareWide(key, again) != 0 {
 				t.Errorf("%+v became %+v, error %v", key, again, err)
 			}
 		}

@@ -85,12 +85,6 @@ func (n *node) input() (bytes, width float64) {
 func (a *Action) assume(n *node, input, width float64) (history.Figures, string) {
 	op := n.op
 	f := history.Figures{Input: input, Bytes: float64(op.Estimate), CPU: input * narrowCost}
-	switch {
-	case len(op.Paths) > 0:
-		f.CPU = input * a.run.history.Rate(readingRate(op), readCost)
-	case op.Life == graph.Shuffled:
-		f.CPU = input * shuffleCost
-	}
 	if !isSource(op) && op.Basis == "" {
 		// The graph's guesses hold only as ratios, now that more may be known of the parents.
 		guessed := 1.0
@@ -98,6 +92,12 @@ func (a *Action) assume(n *node, input, width float64) (history.Figures, string)
 			guessed += float64(parent.op.Estimate)
 		}
 		f.Bytes *= (input + 1) / guessed
+	}
+	switch {
+	case len(op.Paths) > 0:
+		f.CPU = input * a.run.history.Rate(readingRate(op), readCost)
+	case op.Life == graph.Shuffled:
+		f.CPU = min(input, f.Bytes) * shuffleCost // a sort's bounds come of a sample
 	}
 	if f.Rows = f.Bytes / width; op.Rows > 0 {
 		f.Rows = float64(op.Rows)

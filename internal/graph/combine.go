@@ -59,7 +59,6 @@ func (c *combine[P, K, V, A]) fill(t *Task, partition int, table *shuffle.Combin
 		t.Poll()
 		table.Add(keys.Encode(Pair[K, V](row).Key), Pair[K, V](row).Value)
 	})
-	t.Check(c.x.Operator, keys.Err())
 }
 
 // write is the side before the shuffle. A full table needs no spill there: it

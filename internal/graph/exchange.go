@@ -79,7 +79,6 @@ func (x *exchange[K, V]) write(t *Task, partition int, w *shuffle.Writer) {
 		}
 		w.AddRecord(to, canonical, values.encode(value))
 	})
-	t.Check(x.Operator, keys.Err())
 }
 
 // broadcast reports whether every task reads all of the exchange.
@@ -113,7 +112,6 @@ func (x *exchange[K, V]) decoded(t *Task, partition int, emit func(key []byte, v
 	}
 	keys := shuffle.NewKeyEncoder(x.keys)
 	x.source(t, partition, func(key K, value V) { emit(keys.Encode(key), value) })
-	t.Check(x.Operator, keys.Err())
 }
 
 // pairs pushes a partition's keys, also in canonical form, and its values. A key
@@ -126,7 +124,6 @@ func (x *exchange[K, V]) pairs(t *Task, partition int, emit func(canonical []byt
 	}
 	keys := shuffle.NewKeyEncoder(x.keys)
 	x.source(t, partition, func(key K, value V) { emit(keys.Encode(key), key, value) })
-	t.Check(x.Operator, keys.Err())
 }
 
 // sort reads a partition into a sorter, and returns its groups.

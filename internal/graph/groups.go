@@ -76,7 +76,7 @@ func Groups[P Keyed[K, V], K, V, U any](parent *Node[P], label Label, partitions
 // sortWithin sorts a partition by key and then by order. The groups' keys are
 // delimited.
 func sortWithin[K, V any](t *Task, x *exchange[K, V], partition int, sorter *shuffle.Sorter, order *Order[V]) *shuffle.Groups {
-	values, rank := newDecoder(t, x.Operator, x.values), order.ranker(t, x.Operator)
+	values, rank := newDecoder(t, x.Operator, x.values), order.ranker()
 	var both []byte
 	x.records(t, partition, func(key, value []byte) {
 		both = append(codec.AppendDelimited(both[:0], key), rank(values.decode(value))...)

@@ -228,6 +228,23 @@ func (op *Operator) Refuse(err error) {
 	}
 }
 
+// smallRow is the bytes that the planner takes a row of a summary to have.
+const smallRow = 64
+
+// SumsUp tells the planner that an operator gives about one small row a partition.
+func (op *Operator) SumsUp() {
+	op.Rows, op.Estimate, op.Basis = int64(op.Partitions), smallRow*int64(op.Partitions), "its partitions"
+}
+
+// AtMost tells the planner that no partition of an operator has more than some rows.
+// It would otherwise price storing and moving all of the input.
+func (op *Operator) AtMost(rows int64) {
+	if partitions := int64(op.Partitions); rows < op.Estimate/partitions/smallRow {
+		op.Rows = max(1, rows) * partitions
+		op.Estimate, op.Basis = smallRow*op.Rows, "its limit"
+	}
+}
+
 // add numbers an operator, and fills in what follows from its edges and its
 // caller. By default it has its first parent's partitions and estimate.
 func (g *Graph) add(op *Operator) {

@@ -15,19 +15,18 @@ import (
 type Order[T any] struct {
 	// ranker returns a task's function from a row to bytes that compare as the
 	// rows do. The bytes last until the next call.
-	ranker func(t *Task, op *Operator) func(T) []byte
+	ranker func() func(T) []byte
 	err    error
 }
 
 // OrderBy orders rows by a key.
 func OrderBy[T, K any](key func(T) K, descending bool) *Order[T] {
 	keyCodec, err := codec.KeyFor[K]()
-	return &Order[T]{err: err, ranker: func(t *Task, op *Operator) func(T) []byte {
+	return &Order[T]{err: err, ranker: func() func(T) []byte {
 		keys := shuffle.NewKeyEncoder(keyCodec)
 		var inverted []byte
 		return func(row T) []byte {
 			rank := keys.Encode(key(row))
-			t.Check(op, keys.Err())
 			if !descending {
 				return rank
 			}
@@ -42,7 +41,7 @@ func OrderBy[T, K any](key func(T) K, descending bool) *Order[T] {
 
 // feed passes a partition's rows to add, ranked and encoded.
 func (o *Order[T]) feed(t *Task, op *Operator, parent *Node[T], partition int, add func(rank, row []byte)) {
-	rows, rank, enc := t.Rows(parent.Operator), o.ranker(t, op), newEncoder(t, op, parent.Codec)
+	rows, rank, enc := t.Rows(parent.Operator), o.ranker(), newEncoder(t, op, parent.Codec)
 	parent.Feed(t, partition, func(row T) {
 		*rows++
 		t.Poll()
@@ -77,6 +76,7 @@ func SortWithin[T any](parent *Node[T], label Label, order *Order[T]) *Node[T] {
 func Least[T any](parent *Node[T], label Label, n int, order *Order[T]) *Node[T] {
 	node := Narrow[T](parent.Operator, label)
 	node.Refuse(order.err)
+	node.AtMost(int64(n))
 	node.Compute = func(t *Task, partition int, emit func(T)) {
 		type ranked struct{ rank, row []byte }
 		var best []ranked
@@ -85,7 +85,7 @@ func Least[T any](parent *Node[T], label Label, n int, order *Order[T]) *Node[T]
 			slices.SortStableFunc(best, func(a, b ranked) int { return bytes.Compare(a.rank, b.rank) })
 			best, trimmed = best[:min(n, len(best))], true
 		}
-		rankOf, enc := order.ranker(t, node.Operator), newEncoder(t, node.Operator, parent.Codec)
+		rankOf, enc := order.ranker(), newEncoder(t, node.Operator, parent.Codec)
 		parent.Each(t, partition, func(row T) {
 			rank := rankOf(row)
 			if n == 0 || trimmed && bytes.Compare(rank, best[n-1].rank) >= 0 {
@@ -135,6 +135,7 @@ func SortRecords[T any](parent *Node[T], label Label, partitions int, mistake er
 	// the sort puts each key in the same partition whenever it is computed.
 	bounds.Life, bounds.Lasting, bounds.Holds = Shuffled, true, 1
 	parent.Graph.add(&bounds)
+	bounds.AtMost(2 * int64(partitions))
 	bounds.Write = func(t *Task, _ int, w *shuffle.Writer) {
 		marks := t.readAll(runs, 0)
 		defer marks.Close()

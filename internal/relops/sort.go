@@ -61,7 +61,9 @@ func (l *lowering) sort(n *rel.Sort, need []rel.Column) flow {
 // rows, or of all if there is no limit.
 func (f flow) sortWithin(keys []rel.SortKey, columns []rel.Column, limit int64) flow {
 	out, order, kept := f.then(fingerprint(rel.AsExprs(sortColumns(keys))...), columns), termsOf(f.columns, keys), places(f.columns, columns)
-	out.Holds = 1
+	if out.Holds = 1; limit != rel.NoLimit {
+		out.AtMost(limit)
+	}
 	out.Compute = func(t *graph.Task, p int, emit sink) {
 		w := worker{t, out.Operator}
 		s := newSelector(w, limit)

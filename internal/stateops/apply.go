@@ -57,7 +57,7 @@ func Apply[P graph.Keyed[K, V], K, V, S any](rows *graph.Node[P], name string, o
 		var err error
 		rows.Each(t, p, func(r P) {
 			pair = graph.Pair[K, V](r)
-			canonical, _ = keys.Append(canonical[:0], &pair.Key) // every key has a canonical form
+			canonical = keys.Append(canonical[:0], &pair.Key)
 			encoded, err = values.Append(append(encoded[:0], row), &pair.Value)
 			t.Check(n.Operator, err)
 			a.add(canonical, encoded)

@@ -1,0 +1,43 @@
+package placetest
+
+import (
+	"testing"
+
+	"github.com/gamelan-dataflow/gamelan/crossplan"
+	"github.com/gamelan-dataflow/gamelan/rdd"
+	"github.com/gamelan-dataflow/gamelan/table"
+)
+
+func key(p pair) int64 { return p.Key }
+
+// large does something to rows that are said to take 10 GB.
+var large = rdd.Define("large", func(c *rdd.Context, what string) (_ rdd.None, err error) {
+	d := rdd.Map(numbers(c, 1000, 32), func(p pair) pair { return p }, rdd.ExpectBytes(10e9))
+	switch what {
+	case "count":
+		_, err = d.Count()
+	case "top":
+		_, err = rdd.Top(d, 10, key)
+	case "top of a table":
+		_, err = table.Collect[pair](table.FromDataset(d).Sort(table.Col("key").Desc()).Limit(10))
+	case "shuffle":
+		_, err = d.Repartition(32).Count()
+	case "sort":
+		_, err = rdd.SortBy(d, key).Count()
+	}
+	return rdd.None{}, err
+})
+
+func TestWhatKeepsFewRowsIsNotPricedAsKeepingAll(t *testing.T) {
+	price := func(what string) float64 {
+		_, r := run(t, large, what, rdd.Slots(1))
+		return r.Actions[0].EstimatedSeconds[crossplan.Local]
+	}
+	// To store the rows once costs the difference between these two.
+	count, shuffle := price("count"), price("shuffle")
+	for what, like := range map[string]float64{"top": count, "top of a table": count, "sort": shuffle} {
+		if got := price(what); got <= 0 || got-like > (shuffle-count)/4 {
+			t.Errorf("%s is priced at %.1f s, against %.1f s for a count and %.1f s for a shuffle", what, got, count, shuffle)
+		}
+	}
+}
