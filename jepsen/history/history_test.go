@@ -97,10 +97,12 @@ func TestTimelineIsWellFormed(t *testing.T) {
 	var svg struct {
 		Texts []string `xml:"text"`
 	}
-	if err := xml.Unmarshal(sound().Timeline([]Violation{{Outputs, "1 < 2"}}), &svg); err != nil {
+	h := sound()
+	h.Streams = []Stream{{ID: "s", Failures: []string{"its runner failed"}}}
+	if err := xml.Unmarshal(h.Timeline([]Violation{{Outputs, "1 < 2"}}), &svg); err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{"m2", "<a>: it died", "a, sort, detached", "outputs: 1 < 2"} {
+	for _, want := range []string{"m2", "<a>: it died", "a, sort, detached", "its runner failed", "outputs: 1 < 2"} {
 		if !slices.Contains(svg.Texts, want) {
 			t.Errorf("the timeline does not say %q, only %s", want, strings.Join(svg.Texts, "|"))
 		}

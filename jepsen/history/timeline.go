@@ -51,11 +51,14 @@ func (p *picture) bar(s Span, colour string) {
 	fmt.Fprintf(p, `<rect x="%.1f" y="%d" width="%.1f" height="14" fill="%s"/>`+"\n", p.x(s.From), p.y+3, max(2, p.x(s.To)-p.x(s.From)), colour)
 }
 
-// Timeline draws the history as SVG: who led, the faults, the jobs, the calls, and what the checkers found.
+// Timeline draws the history as SVG: who led, the faults, the jobs and streams, the calls, and what the checkers found.
 func (h *History) Timeline(violations []Violation) []byte {
 	p := &picture{end: time.Second}
 	for _, j := range h.Jobs {
 		p.end = max(p.end, j.To)
+	}
+	for _, s := range h.Streams {
+		p.end = max(p.end, s.To)
 	}
 	for _, c := range h.Calls {
 		p.end = max(p.end, c.To)
@@ -78,6 +81,7 @@ func (h *History) Timeline(violations []Violation) []byte {
 	}
 	p.y += rowHeight / 2
 	h.drawJobs(p)
+	h.drawStreams(p)
 	p.row("status of all jobs", "answers; on a job's row, black is a mark and blue a call")
 	for _, c := range h.Calls {
 		if c.Operation == Status && c.Error == "" {
@@ -133,6 +137,18 @@ func (h *History) drawJobs(p *picture) {
 				p.bar(Span{c.To, c.To}, blue)
 				p.text(p.x(c.To)+4, "black", string(c.Operation))
 			}
+		}
+	}
+}
+
+func (h *History) drawStreams(p *picture) {
+	for _, s := range h.Streams {
+		if len(s.Failures) > 0 {
+			p.row(s.ID, s.Failures[0])
+			p.bar(s.Span, stateColours[Failed])
+		} else {
+			p.row(s.ID, fmt.Sprintf("starts: %d, lines: %d", s.Starts, len(s.Lines)))
+			p.bar(s.Span, stateColours[Succeeded])
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/gamelan-dataflow/gamelan/jepsen/netns"
 )
@@ -20,6 +21,7 @@ type child struct {
 	cmd       *exec.Cmd
 	done      chan struct{}
 	signalled atomic.Bool // in order to end it
+	hung      atomic.Bool // it outlasted that signal
 }
 
 // startChild starts cmd on a host, or on loopback if that is nil. Its output is appended to the files.
@@ -59,6 +61,9 @@ func (c *child) ended() bool {
 	}
 }
 
+// grace is how long a process has to end, once it is signalled.
+const grace = 30 * time.Second
+
 // end signals the process and waits for it. It reports false if the process had ended before.
 func (c *child) end(signal syscall.Signal) bool {
 	if c.ended() {
@@ -66,7 +71,13 @@ func (c *child) end(signal syscall.Signal) bool {
 	}
 	c.signalled.Store(true)
 	err := c.cmd.Process.Signal(signal)
-	<-c.done
+	select {
+	case <-c.done:
+	case <-time.After(grace):
+		c.hung.Store(true)
+		_ = c.cmd.Process.Signal(syscall.SIGQUIT) // Its log will say where it was stuck, unless it has just ended.
+		<-c.done
+	}
 	return err == nil
 }
 

@@ -36,7 +36,7 @@ type node struct {
 	process atomic.Pointer[child]
 	taken   atomic.Bool // by a fault
 
-	death atomic.Pointer[string] // of a process that nobody signalled
+	death atomic.Pointer[string] // of a process that nobody signalled, or that hung
 }
 
 func (n *node) start() error {
@@ -49,7 +49,11 @@ func (n *node) start() error {
 }
 
 func (n *node) noteDeath() {
-	if c := n.process.Load(); c != nil && c.ended() && !c.signalled.Load() {
+	switch c := n.process.Load(); {
+	case c == nil || !c.ended():
+	case c.hung.Load():
+		n.death.Store(new(fmt.Sprintf("%s did not end within %v of a signal; its log has its goroutines", n.name, grace)))
+	case !c.signalled.Load():
 		n.death.Store(new(fmt.Sprintf("%s ended by itself, with %v", n.name, c.cmd.ProcessState)))
 	}
 }

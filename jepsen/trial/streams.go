@@ -180,7 +180,7 @@ func (t *trial) followAttached(ctx context.Context, id string, flags []string) (
 	case <-ctx.Done():
 		runner.end(syscall.SIGTERM)
 	}
-	if runner.signalled.Load() {
+	if runner.signalled.Load() && !runner.hung.Load() {
 		return "", nil
 	}
 	text, err := os.ReadFile(log)
