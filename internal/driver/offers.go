@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"os"
 	"path/filepath"
 	"runtime"
 	"time"
@@ -157,5 +158,11 @@ func (c *cluster) sees(path string) bool {
 	return seen
 }
 
-// seesAbove is sees for an output, which does not exist yet.
-func (c *cluster) seesAbove(path string) bool { return c.sees(filepath.Dir(path)) }
+// seesAbove is sees for an output, which does not exist yet. Nor need the folders above it.
+func (c *cluster) seesAbove(path string) bool {
+	dir := filepath.Dir(path)
+	if _, err := os.Stat(dir); err != nil && dir != path {
+		return c.seesAbove(dir)
+	}
+	return c.sees(dir)
+}

@@ -10,9 +10,13 @@ import (
 
 func key(p pair) int64 { return p.Key }
 
-// large does something to rows that are said to take 10 GB.
+// tenGigabytes has a few rows, which are said to be that large.
+func tenGigabytes(c *rdd.Context) pairs {
+	return rdd.Map(numbers(c, 1000, 32), func(p pair) pair { return p }, rdd.ExpectBytes(10e9))
+}
+
 var large = rdd.Define("large", func(c *rdd.Context, what string) (_ rdd.None, err error) {
-	d := rdd.Map(numbers(c, 1000, 32), func(p pair) pair { return p }, rdd.ExpectBytes(10e9))
+	d := tenGigabytes(c)
 	switch what {
 	case "count":
 		_, err = d.Count()
@@ -39,5 +43,19 @@ func TestWhatKeepsFewRowsIsNotPricedAsKeepingAll(t *testing.T) {
 		if got := price(what); got <= 0 || got-like > (shuffle-count)/4 {
 			t.Errorf("%s is priced at %.1f s, against %.1f s for a count and %.1f s for a shuffle", what, got, count, shuffle)
 		}
+	}
+}
+
+var largeWrite = rdd.Define("large-write", func(c *rdd.Context, out string) (rdd.None, error) {
+	return rdd.None{}, rdd.WriteCSV(tenGigabytes(c), out)
+})
+
+func TestAnOutputInANewFolderIsNotPricedAsCrossingTheLink(t *testing.T) {
+	cluster := startCluster(t, 2, 1)
+	_, r := run(t, largeWrite, t.TempDir()+"/new/newer/out", cluster, rdd.Slots(1))
+	// No link is taken to carry 10 GB in less than this.
+	const crossing = 30
+	if price := r.Actions[0].EstimatedSeconds[crossplan.Cluster]; price <= 0 || price >= crossing {
+		t.Errorf("the cluster is priced at %.1f s", price)
 	}
 }
