@@ -15,6 +15,7 @@ var sizes = []Case{
 	sorted(log100MB).as("sort-100mb", "a sort of 100 MB", 1, Narrow),
 	emptied(log1GB, 0).as("emptied-1gb", "a filter leaves 100 lines of 1 GB", 2, Wide),
 	emptied(log100MB, 10*ms).as("emptied-wait", "a filter leaves 10 lines of 100 MB, which wait 10 ms each", 1, Wide),
+	emptied(log1GB, 25*ms).as("emptied-slow", "a filter leaves 100 lines of 1 GB, which wait 25 ms each", 2, Wide),
 	exploded(2e5, 200, 0).as("explode-costly", "1 KB becomes 2 million rows of 1 µs each", 1, Narrow),
 	exploded(16, 1, 40*ms).as("explode-wait", "1 KB becomes 160 rows that wait 40 ms each", 1, Wide),
 }

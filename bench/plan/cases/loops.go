@@ -10,6 +10,7 @@ var loops = []Case{
 	looping(50, 1000, 1, 0).as("loop-cheap", "50 rounds over 1,000 cached rows", 1, Narrow),
 	looping(10, 300, 2e5, 0).as("loop-costly", "10 rounds over 300 cached rows of 1 ms", 1, Narrow),
 	looping(10, 16, 1, 40*ms).as("loop-wait", "10 rounds over 16 cached rows that wait 40 ms", 1, Wide),
+	looping(40, 16, 1, 4*ms).as("loop-brief", "40 rounds over 16 cached rows that wait 4 ms", 1, Wide),
 	shrinking().as("loop-shrinking", "30 rounds, each of which leaves half as many rows to wait for", 1, Wide),
 }
 

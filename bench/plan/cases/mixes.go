@@ -12,6 +12,7 @@ var slowLinks = []Case{
 	drained(2e6, 100).as("far-large-result", "a second of computing gives 16 MB for the driver", 1, Far),
 	waiting(40, 40, 40*ms).as("far-new-binary", "40 rows that wait 40 ms, in a binary that must be shipped", 1, Far, rebuilt),
 	aggregate(FarPostgres, orders).as("far-pg-aggregate", "a filter and a sum over 2 million rows", 2, Narrow),
+	selectiveJoin(FarPostgres, fewOrders).as("far-pg-selective-join", "a join keeps a thousandth of 300,000 rows", 2, Narrow),
 	multiplyingJoin(FarPostgres, fewPosts).as("far-pg-multiplying-join", "a join makes 250,000 rows of 5,000", 2, Narrow),
 	fileJoin(FarPostgres, fewOrders, 200, 500).as("far-pg-small-file", "200 keys in a file, joined to 300,000 rows", 2, Narrow),
 }
@@ -20,6 +21,7 @@ var slowLinks = []Case{
 var mixes = []Case{
 	waiting(320, 320, 200*ms).as("mix-both-at-once", "320 rows that wait 200 ms, with 16 slots here and 16 there", 16, Wide),
 	waiting(64, 64, 80*ms).then(looping(100, 1000, 1, 0)).as("mix-wait-then-loop", "64 rows that wait 80 ms, then 100 cheap rounds", 1, Wide),
+	sorted(log1MB).then(waiting(48, 48, 70*ms)).as("sort-then-wait", "a sort of 1 MB, then 48 rows that wait 70 ms", 1, Wide),
 	expanded().as("mix-wait-then-expand", "64 rows that wait 80 ms, each of which then gives the driver 250 KB over a slow link", 1, Far),
 	selectiveJoin(Postgres, orders).then(multiplyingJoin(Postgres, posts)).as("mix-two-joins", "a selective join and a multiplying one", 2, Narrow, partlySQL),
 	filteredThenLookedUp().as("mix-query-then-wait", "a filter leaves 100 of 2 million rows beyond a slow link, which wait 60 ms each", 1, Wide),

@@ -15,6 +15,7 @@ var queries = []Case{
 	multiplyingJoin(Postgres, stalePosts).as("pg-stale-multiplying", "that multiplying join, whose statistics say one to one", 2, Narrow),
 	staleSelectiveJoin().as("pg-stale-selective", "a join of a million rows gives 16,000, and its statistics say 160 million", 2, Narrow),
 	fileJoin(Postgres, orders, 200, 500).as("pg-small-file", "200 keys in a file, joined to 2 million rows", 2, Narrow),
+	fileJoin(Postgres, orders, 10_000, 10).as("pg-tenth-file", "a tenth of the keys in a file, joined to 2 million rows", 2, Narrow),
 	fileJoin(Postgres, fewOrders, 1e5, 1).as("pg-large-file", "a file with every key, joined to 300,000 rows", 2, Narrow),
 	selectiveJoin(SQLite, fewOrders).as("sqlite-selective-join", "a join keeps a thousandth of 300,000 rows", 2, Narrow),
 	multiplyingJoin(SQLite, posts).as("sqlite-multiplying-join", "a join makes 2.6 million rows of 16,000, for a Go function", 2, Narrow),
