@@ -10,6 +10,7 @@ type Operator struct {
 	// CPU and Wait are the seconds that its tasks compute and otherwise spend,
 	// added up. Cores limit the one, and only slots the other.
 	CPU, Wait float64
+	Longest   float64 // the seconds of one task, if that is known; no slots shorten it
 	Bytes     float64 // of output
 
 	Stored bool // it ends a stage, so its readers may be anywhere
@@ -32,6 +33,10 @@ type Offer struct {
 	// each of those costs beyond its work.
 	Startup, Stage, Task float64
 
+	// Cold is how many of its first seconds of computing take twice as long, as new
+	// processes load their pages and grow their heaps.
+	Cold float64
+
 	Slowness float64 // its seconds of CPU for one of the driver's
 	Memory   float64 // the bytes of a stage's blocks that stay off the disk
 
@@ -49,6 +54,9 @@ const (
 	codecRate = 300e6 // encoding and decoding rows that would have been fused
 )
 
+// starting is the seconds that an engine loses by being new to some computing.
+func (o Offer) starting(cpu float64) float64 { return o.Startup + min(o.Cold, cpu) }
+
 // work is the seconds that an engine takes over an operator.
 func (o Offer) work(op Operator) float64 {
 	if o.Refusal != "" {
@@ -61,7 +69,7 @@ func (o Offer) work(op Operator) float64 {
 		cpu += max(0, op.Bytes-o.Memory) / diskRate
 	}
 	waves := math.Ceil(tasks / float64(max(1, o.Slots)))
-	seconds := max(cpu/min(o.Cores, tasks), (cpu+op.Wait)*waves/tasks)
+	seconds := max(cpu/min(o.Cores, tasks), (cpu+op.Wait)*waves/tasks, min(op.Longest, op.CPU+op.Wait))
 	if op.Stored {
 		seconds += o.Stage + tasks*o.Task
 	}
@@ -111,7 +119,7 @@ func Divide(stage Operator, home Platform, offers Each[Offer]) int {
 		here, there := stage.part(stage.Tasks-handed), stage.part(handed)
 		total := offers.Local.work(here)
 		if handed > 0 {
-			total = max(total, offers.Cluster.Startup+offers.Cluster.work(there)+offers.Cluster.copying(there.Copies.Cluster, there.Blocks.Cluster))
+			total = max(total, offers.Cluster.starting(there.CPU)+offers.Cluster.work(there)+offers.Cluster.copying(there.Copies.Cluster, there.Blocks.Cluster))
 		}
 		away := there
 		if home == Cluster {

@@ -57,11 +57,10 @@ func Place(p Problem) (Placement, error) {
 func (p Problem) search(offers Each[Offer]) Placement {
 	n := len(p.Operators)
 	moves, works := make([]float64, n), grid(n, len(Engines))
-	costs := Costs{
-		Startup: []float64{offers.Local.Startup, offers.Cluster.Startup}, Nodes: make([]Node, n),
-		Move: func(parent, _, _, _ int) float64 { return moves[parent] },
-	}
+	costs := Costs{Nodes: make([]Node, n), Move: func(parent, _, _, _ int) float64 { return moves[parent] }}
+	cpu := 0.0
 	for i, op := range p.Operators {
+		cpu += op.CPU
 		work := works[i]
 		for e, engine := range Engines {
 			if work[e] = offers.On(engine).work(op); op.Pin == engine.Other() {
@@ -71,6 +70,7 @@ func (p Problem) search(offers Each[Offer]) Placement {
 		}
 		costs.Nodes[i], moves[i] = Node{Parents: op.Parents, Work: work}, offers.Cluster.move(op)
 	}
+	costs.Startup = []float64{offers.Local.starting(cpu), offers.Cluster.starting(cpu)}
 	solution := Search(costs)
 	out := Placement{On: make([]Platform, n), Extra: make([]float64, n), Offers: offers, Seconds: solution.Seconds, Alone: map[Platform]float64{}}
 	for i, e := range solution.On {

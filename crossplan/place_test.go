@@ -24,6 +24,7 @@ func TestPlace(t *testing.T) {
 		"little work":             {[]Operator{stage(Operator{CPU: 0.25})}, []Platform{Local}, 0.25, false},
 		"computing, by the cores": {[]Operator{stage(Operator{CPU: 16})}, []Platform{Cluster}, 0.5 + 4, true},
 		"waiting, by the slots":   {[]Operator{stage(Operator{Wait: 16})}, []Platform{Cluster}, 0.5 + 1, true},
+		"one long task":           {[]Operator{stage(Operator{Wait: 16, Longest: 15.75})}, []Platform{Local}, 16, false},
 		"a file on the driver":    {[]Operator{stage(Operator{CPU: 16, Copies: Each[float64]{Cluster: 200e6}})}, []Platform{Local}, 16, false},
 		"a pin":                   {[]Operator{stage(Operator{Pin: Cluster})}, []Platform{Cluster}, 0.5, true},
 		"filter here, wait there": {[]Operator{
@@ -36,6 +37,17 @@ func TestPlace(t *testing.T) {
 		p, err := Place(Problem{Operators: c.operators, Offers: offers(1 << 20), Ask: func() Each[Offer] { return offers(16) }})
 		if err != nil || !slices.Equal(p.On, c.on) || p.Seconds != c.seconds || p.Asked != c.asked {
 			t.Errorf("%s: %v in %v s, asked %v: %v; want %v in %v s, asked %v", name, p.On, p.Seconds, p.Asked, err, c.on, c.seconds, c.asked)
+		}
+	}
+}
+
+func TestOnlyComputingSuffersFromAColdStart(t *testing.T) {
+	cold := offers(16)
+	cold.Cluster.Cold = 0.25
+	for seconds, op := range map[float64]Operator{0.5 + 0.25 + 4: {CPU: 16}, 0.5 + 1: {Wait: 16}} {
+		op.Tasks, op.Stored = 16, true
+		if p, err := Place(Problem{Operators: []Operator{op}, Offers: cold, Ask: func() Each[Offer] { return cold }}); err != nil || p.Seconds != seconds {
+			t.Errorf("%+v takes %v s (%v), want %v", op, p.Seconds, err, seconds)
 		}
 	}
 }

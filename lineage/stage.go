@@ -1,5 +1,7 @@
 package lineage
 
+import "time"
+
 // JobID names one run of a job.
 type JobID string
 
@@ -135,4 +137,6 @@ type StageUsage struct {
 	Bytes    int64
 	RawBytes int64
 	Usage    Usage
+
+	Longest time.Duration // of any one task that finished
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gamelan-dataflow/gamelan/internal/codec"
 	"github.com/gamelan-dataflow/gamelan/internal/collector"
+	"github.com/gamelan-dataflow/gamelan/internal/driver"
 	"github.com/gamelan-dataflow/gamelan/internal/executor"
 	"github.com/gamelan-dataflow/gamelan/internal/output"
 	"github.com/gamelan-dataflow/gamelan/internal/remote"
@@ -58,6 +59,7 @@ func Init() {
 	if initialised.Swap(true) {
 		return
 	}
+	driver.LoadSeconds()
 	link, err := remote.Attach()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "gamelan:", err)

@@ -59,6 +59,7 @@ func (st *stage) count(r *record, sign int64) {
 	st.usage.Rows += sign * r.block.Digest.Rows
 	st.usage.Bytes += sign * r.block.Bytes
 	st.usage.RawBytes += sign * r.block.RawBytes
+	st.usage.Longest = max(st.usage.Longest, r.usage.time)
 	u := &st.usage.Usage
 	u.Time += time.Duration(sign) * r.usage.time
 	u.CPU += time.Duration(sign) * r.usage.cpu

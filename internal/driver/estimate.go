@@ -23,6 +23,7 @@ type tally struct {
 	share           float64 // of the operator that those tasks cover
 	rows, bytes     float64
 	cpu, wait       float64
+	longest         float64 // its part of the longest task
 	counted, stored bool // whether rows, and bytes, are known
 }
 
@@ -124,7 +125,7 @@ func (n *node) measure(width float64) {
 	if seen.share == 0 {
 		return
 	}
-	n.CPU, n.Wait, n.basis = seen.cpu/seen.share, seen.wait/seen.share, "finished tasks"
+	n.CPU, n.Wait, n.Longest, n.basis = seen.cpu/seen.share, seen.wait/seen.share, seen.longest, "finished tasks"
 	if seen.counted {
 		if n.Rows = seen.rows / seen.share; !isSource(n.op) {
 			n.Bytes = n.Rows * width
@@ -148,8 +149,11 @@ func (a *Action) tally() {
 		}
 		usage, planned := s.first(), a.planned[s]
 		cpu, wait := s.seconds(a.run.cluster.slowness)
+		// As a part of all the tasks' time, so that waiting for a core does not count.
+		longest := (cpu + wait) * float64(usage.Longest) / float64(max(1, usage.Usage.Time))
 		for n, share := range sharesOf(planned.members, usage.Usage) {
 			seen := &n.seen
+			seen.longest = max(seen.longest, share*longest)
 			seen.share += planned.share * float64(made) / float64(s.Partitions)
 			seen.cpu, seen.wait = seen.cpu+share*cpu, seen.wait+share*wait
 			if n.op.ID == s.Operator {

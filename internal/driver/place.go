@@ -102,7 +102,7 @@ const (
 )
 
 func (a *Action) offers(cluster crossplan.Offer) crossplan.Each[crossplan.Offer] {
-	cluster.Startup /= a.rounds
+	cluster.Startup, cluster.Cold = cluster.Startup/a.rounds, cluster.Cold/a.rounds
 	return crossplan.Each[crossplan.Offer]{Local: a.run.cluster.localOffer(), Cluster: cluster}
 }
 
@@ -174,8 +174,11 @@ func (a *Action) problem(cut bool, running *pace) (placed, []*node) {
 			Tasks: max(1, int(float64(tasks)*share+0.5)), CPU: n.CPU * share, Wait: n.Wait * share, Bytes: n.Bytes * share,
 			Stored: n == root || a.survey.mustStore(n.op), Cut: cut && !n.holding, Pin: n.pin,
 		}
+		if n.seen.share == 0 && (running == nil || n.stage != running.stage) {
+			op.Longest = n.Longest // once tasks have begun, that one may be among them
+		}
 		if running.apply(n, &op); n.op.DriverOnly || running.starves(n) {
-			op.Wait = 0 // more slots would wait for the same stream
+			op.Wait, op.Longest = 0, 0 // more slots would wait for the same stream
 		}
 		for _, parent := range n.parents {
 			if j, unmade := p.index[parent.op]; unmade {

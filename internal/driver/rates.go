@@ -3,9 +3,11 @@ package driver
 import (
 	"fmt"
 	"math"
+	"sync"
 	"time"
 
 	"github.com/gamelan-dataflow/gamelan/crossplan"
+	"github.com/gamelan-dataflow/gamelan/internal/executor"
 	"github.com/gamelan-dataflow/gamelan/internal/remote"
 )
 
@@ -24,11 +26,15 @@ var (
 )
 
 const (
-	clusterTaskSeconds   = 150e-6
-	digestRate, loadRate = 400e6, 600e6 // bytes of a program, a second
+	clusterTaskSeconds = 150e-6
+	coldSeconds        = 0.12
 	// inFlight is what a stream has on its way, which bounds its rate on a long link.
 	inFlight = 256 << 10
 )
+
+// LoadSeconds is the processor time that the program took to reach main, where it is
+// first called. Each executor will take the same.
+var LoadSeconds = sync.OnceValue(func() float64 { return executor.ProcessCPU().Seconds() })
 
 func (c *cluster) nameOf(r rate) string { return c.name + ": " + r.name }
 
@@ -53,14 +59,15 @@ func (c *cluster) rates() crossplan.Offer {
 		offer.Startup += c.openingSeconds()
 	}
 	if !c.warm {
-		offer.Startup += known(startSeconds, startSeconds.assumed+programSize()/loadRate)
+		offer.Cold = coldSeconds
+		offer.Startup += known(startSeconds, startSeconds.assumed+LoadSeconds())
 	}
 	return offer
 }
 
 // openingSeconds is how long it should take to open the job.
 func (c *cluster) openingSeconds() float64 {
-	assumed := openSeconds.assumed + 4*c.workers.roundTrip.Seconds() + programSize()/digestRate
+	assumed := openSeconds.assumed + 4*c.workers.roundTrip.Seconds() + remote.DigestSeconds()
 	return c.run.history.Rate(c.nameOf(openRate()), assumed)
 }
 

@@ -16,6 +16,7 @@ func (s *stage) first() lineage.StageUsage {
 	sum := lineage.StageUsage{
 		Stage: s.ID, Tasks: here.Tasks + there.Tasks, Reruns: here.Reruns + there.Reruns,
 		Rows: here.Rows + there.Rows, Bytes: here.Bytes + there.Bytes, RawBytes: here.RawBytes + there.RawBytes,
+		Longest: max(here.Longest, there.Longest),
 	}
 	sum.Usage.Add(here.Usage)
 	sum.Usage.Add(there.Usage)

@@ -30,17 +30,20 @@ type Figures struct {
 	Bytes float64 `json:"bytes"`
 	CPU   float64 `json:"cpu_seconds"`  // of all its tasks
 	Wait  float64 `json:"wait_seconds"` // the rest of their time
+
+	Longest float64 `json:"longest_seconds,omitzero"` // of one task
 }
 
-// Scaled returns the figures to expect of another input.
+// Scaled returns the figures to expect of another input. The longest task does not
+// grow with it, since more input may make more tasks.
 func (f Figures) Scaled(input float64) Figures {
 	by := (input + 1) / (f.Input + 1)
-	return Figures{Input: input, Rows: f.Rows * by, Bytes: f.Bytes * by, CPU: f.CPU * by, Wait: f.Wait * by}
+	return Figures{Input: input, Rows: f.Rows * by, Bytes: f.Bytes * by, CPU: f.CPU * by, Wait: f.Wait * by, Longest: f.Longest * min(1, by)}
 }
 
 func (f Figures) valid() bool {
-	least := min(f.Input, f.Rows, f.Bytes, f.CPU, f.Wait)
-	return least >= 0 && f.Input+f.Rows+f.Bytes+f.CPU+f.Wait < 1e30
+	least := min(f.Input, f.Rows, f.Bytes, f.CPU, f.Wait, f.Longest)
+	return least >= 0 && f.Input+f.Rows+f.Bytes+f.CPU+f.Wait+f.Longest < 1e30
 }
 
 // Record is the figures of one operator, or the value of one rate.

@@ -2,6 +2,7 @@ package placetest
 
 import (
 	"testing"
+	"time"
 
 	"github.com/gamelan-dataflow/gamelan/crossplan"
 	"github.com/gamelan-dataflow/gamelan/rdd"
@@ -57,5 +58,28 @@ func TestAnOutputInANewFolderIsNotPricedAsCrossingTheLink(t *testing.T) {
 	const crossing = 30
 	if price := r.Actions[0].EstimatedSeconds[crossplan.Cluster]; price <= 0 || price >= crossing {
 		t.Errorf("the cluster is priced at %.1f s", price)
+	}
+}
+
+const longTask = 300 * time.Millisecond
+
+var lopsided = rdd.Define("lopsided", func(c *rdd.Context, _ rdd.None) (int64, error) {
+	return total(rdd.Map(numbers(c, 64, 64), func(p pair) pair {
+		if p.Key < 4 {
+			time.Sleep(longTask)
+		}
+		return p
+	}))
+})
+
+func TestNoPriceIsUnderTheLongestTask(t *testing.T) {
+	cluster := startCluster(t, 2, 8)
+	for _, measuredOn := range []string{"local", "cluster"} {
+		state := rdd.StateDir(t.TempDir())
+		run(t, lopsided, rdd.None{}, cluster, state, rdd.Platform(measuredOn))
+		_, r := run(t, lopsided, rdd.None{}, state, rdd.Slots(64))
+		if price := r.Actions[0].EstimatedSeconds[crossplan.Local]; price < longTask.Seconds()/2 {
+			t.Errorf("after a run on %s, 64 slots are priced at %.3f s, and one task takes %v", measuredOn, price, longTask)
+		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"sync"
+	"time"
 
 	"google.golang.org/grpc"
 
@@ -37,6 +38,21 @@ var binarySize = sync.OnceValue(func() int64 {
 	defer binary.Close()
 	size, _ := binary.Seek(0, io.SeekEnd) // zero if it fails
 	return size
+})
+
+// DigestSeconds is about how long it takes to read and digest the running program.
+// Processors differ several times over in that, so it times a little of the like.
+func DigestSeconds() float64 { return float64(BinarySize()) * secondsAByte() }
+
+var secondsAByte = sync.OnceValue(func() float64 {
+	const trials, reading = 3, 0.2e-9
+	sample, least := make([]byte, 16<<10), time.Hour
+	for range trials {
+		started := time.Now()
+		_ = sha256.Sum256(sample)
+		least = min(least, time.Since(started))
+	}
+	return reading + least.Seconds()/float64(len(sample))
 })
 
 // awaitBinarySum does not hold up a run that ends while its program is being digested.

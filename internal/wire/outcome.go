@@ -93,7 +93,7 @@ func NewStepResult(r lineage.StepResult) *StepResult {
 		Stages: each(r.Stages, func(s lineage.StageUsage) *StageUsage {
 			return &StageUsage{
 				Stage: int32(s.Stage), Tasks: int64(s.Tasks), Reruns: int64(s.Reruns),
-				Rows: s.Rows, Bytes: s.Bytes, RawBytes: s.RawBytes, Usage: newUsage(s.Usage),
+				Rows: s.Rows, Bytes: s.Bytes, RawBytes: s.RawBytes, Usage: newUsage(s.Usage), LongestNanoseconds: int64(s.Longest),
 			}
 		}),
 		Failure: NewFailure(r.Failure),
@@ -108,7 +108,7 @@ func (x *StepResult) Lineage() lineage.StepResult {
 		Stages: each(x.Stages, func(s *StageUsage) lineage.StageUsage {
 			return lineage.StageUsage{
 				Stage: lineage.StageID(s.Stage), Tasks: int(s.Tasks), Reruns: int(s.Reruns),
-				Rows: s.Rows, Bytes: s.Bytes, RawBytes: s.RawBytes, Usage: s.Usage.lineage(),
+				Rows: s.Rows, Bytes: s.Bytes, RawBytes: s.RawBytes, Usage: s.Usage.lineage(), Longest: time.Duration(s.LongestNanoseconds),
 			}
 		}),
 		Failure: x.Failure.Lineage(),

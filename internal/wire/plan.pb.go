@@ -1177,16 +1177,17 @@ func (x *Usage) GetSpent() []*Count {
 }
 
 type StageUsage struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Stage         int32                  `protobuf:"varint,1,opt,name=stage,proto3" json:"stage,omitempty"`
-	Tasks         int64                  `protobuf:"varint,2,opt,name=tasks,proto3" json:"tasks,omitempty"`
-	Reruns        int64                  `protobuf:"varint,3,opt,name=reruns,proto3" json:"reruns,omitempty"`
-	Rows          int64                  `protobuf:"varint,4,opt,name=rows,proto3" json:"rows,omitempty"`
-	Bytes         int64                  `protobuf:"varint,5,opt,name=bytes,proto3" json:"bytes,omitempty"`
-	RawBytes      int64                  `protobuf:"varint,6,opt,name=raw_bytes,json=rawBytes,proto3" json:"raw_bytes,omitempty"`
-	Usage         *Usage                 `protobuf:"bytes,7,opt,name=usage,proto3" json:"usage,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state              protoimpl.MessageState `protogen:"open.v1"`
+	Stage              int32                  `protobuf:"varint,1,opt,name=stage,proto3" json:"stage,omitempty"`
+	Tasks              int64                  `protobuf:"varint,2,opt,name=tasks,proto3" json:"tasks,omitempty"`
+	Reruns             int64                  `protobuf:"varint,3,opt,name=reruns,proto3" json:"reruns,omitempty"`
+	Rows               int64                  `protobuf:"varint,4,opt,name=rows,proto3" json:"rows,omitempty"`
+	Bytes              int64                  `protobuf:"varint,5,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	RawBytes           int64                  `protobuf:"varint,6,opt,name=raw_bytes,json=rawBytes,proto3" json:"raw_bytes,omitempty"`
+	Usage              *Usage                 `protobuf:"bytes,7,opt,name=usage,proto3" json:"usage,omitempty"`
+	LongestNanoseconds int64                  `protobuf:"varint,8,opt,name=longest_nanoseconds,json=longestNanoseconds,proto3" json:"longest_nanoseconds,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *StageUsage) Reset() {
@@ -1266,6 +1267,13 @@ func (x *StageUsage) GetUsage() *Usage {
 		return x.Usage
 	}
 	return nil
+}
+
+func (x *StageUsage) GetLongestNanoseconds() int64 {
+	if x != nil {
+		return x.LongestNanoseconds
+	}
+	return 0
 }
 
 type Failure struct {
@@ -1719,7 +1727,7 @@ const file_plan_proto_rawDesc = "" +
 	"\x04rows\x18\x03 \x03(\v2\x11.gamelan.v1.CountR\x04rows\x12-\n" +
 	"\bcounters\x18\x04 \x03(\v2\x11.gamelan.v1.CountR\bcounters\x12'\n" +
 	"\x0fcpu_nanoseconds\x18\x05 \x01(\x03R\x0ecpuNanoseconds\x12'\n" +
-	"\x05spent\x18\x06 \x03(\v2\x11.gamelan.v1.CountR\x05spent\"\xc0\x01\n" +
+	"\x05spent\x18\x06 \x03(\v2\x11.gamelan.v1.CountR\x05spent\"\xf1\x01\n" +
 	"\n" +
 	"StageUsage\x12\x14\n" +
 	"\x05stage\x18\x01 \x01(\x05R\x05stage\x12\x14\n" +
@@ -1728,7 +1736,8 @@ const file_plan_proto_rawDesc = "" +
 	"\x04rows\x18\x04 \x01(\x03R\x04rows\x12\x14\n" +
 	"\x05bytes\x18\x05 \x01(\x03R\x05bytes\x12\x1b\n" +
 	"\traw_bytes\x18\x06 \x01(\x03R\brawBytes\x12'\n" +
-	"\x05usage\x18\a \x01(\v2\x11.gamelan.v1.UsageR\x05usage\"\x8c\x01\n" +
+	"\x05usage\x18\a \x01(\v2\x11.gamelan.v1.UsageR\x05usage\x12/\n" +
+	"\x13longest_nanoseconds\x18\b \x01(\x03R\x12longestNanoseconds\"\x8c\x01\n" +
 	"\aFailure\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\rR\x04kind\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\fR\amessage\x12\x12\n" +

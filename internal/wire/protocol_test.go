@@ -16,7 +16,7 @@ import (
 // A field that a peer does not know is dropped in silence, so no message may
 // change without a decision about the protocol.
 func TestMessagesAreThoseOfThisProtocol(t *testing.T) {
-	const recorded = "protocol 2: 391 fields, 89b475e824b79303"
+	const recorded = "protocol 2: 392 fields, 4d04e23f3ced85c0"
 	var fields []string
 	protoregistry.GlobalTypes.RangeMessages(func(message protoreflect.MessageType) bool {
 		if d := message.Descriptor(); d.ParentFile().Package() == "gamelan.v1" {
