@@ -24,7 +24,7 @@ type tally struct {
 	rows, bytes     float64
 	cpu, wait       float64
 	longest         float64 // its part of the longest task
-	counted, stored bool // whether rows, and bytes, are known
+	counted, stored bool    // whether rows, and bytes, are known
 }
 
 // Unmeasured work is taken to be as cheap as work ever is, in seconds a byte of
