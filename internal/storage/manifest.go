@@ -30,7 +30,7 @@ type Manifest struct {
 	Version int      `json:"gamelan"`          // zero if the output has no manifest
 	Writers []string `json:"writers"`          // the latest that committed, in order
 	Ousted  []string `json:"ousted,omitempty"` // the tags of writes that may no longer commit
-	Parts   []Listed `json:"parts,omitzero"`
+	Parts   []Listed `json:"parts"`
 }
 
 // Listed is a part in a manifest.
@@ -55,8 +55,8 @@ func (m Manifest) Marker() []byte {
 	if len(m.Writers) == 0 {
 		return nil
 	}
-	data, _ := json.Marshal(Manifest{Writers: m.Writers}) // texts and integers always encode
-	return append(data, '\n')
+	writers, _ := json.Marshal(m.Writers) // texts always encode
+	return fmt.Appendf(nil, `{"gamelan":0,"writers":%s}`+"\n", writers)
 }
 
 // ParseManifest reads the _SUCCESS at path. Another program's is no manifest.
