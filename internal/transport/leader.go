@@ -79,6 +79,9 @@ func (m *Masters) Call(ctx context.Context, call func(context.Context, *grpc.Cli
 	defer cancel()
 	defer context.AfterFunc(l.reign, cancel)()
 	err := call(callCtx, l.conn)
+	if deadline, ok := ctx.Deadline(); ok && err != nil && !time.Now().Before(deadline) {
+		<-ctx.Done() // gRPC reads the clock, and may know before ctx does, as after a pause
+	}
 	switch {
 	case err == nil:
 		return nil
